@@ -1,0 +1,39 @@
+PYTHON := .venv/bin/python
+QIIME := .venv/bin/qiime
+
+.PHONY: demo test test-current lint bench calibration
+
+demo:
+	@scripts/environment.sh
+	@$(PYTHON) -m q2_dabench.plugin.demo inputs demo
+	$(QIIME) dabench consensus-differential-abundance \
+		--i-table demo/table.qza --i-taxonomy demo/taxonomy.qza \
+		--m-metadata-file demo/metadata.tsv --p-column group --p-reference control \
+		--o-results demo/results.qza --o-report demo/report.qzv
+	@$(QIIME) tools export --input-path demo/report.qzv --output-path demo/report
+	@$(PYTHON) -m q2_dabench.plugin.demo calls demo
+	@echo
+	@echo "Open demo/report/index.html in a browser, or run: $(QIIME) tools view demo/report.qzv"
+
+test:
+	@scripts/environment.sh test
+	$(PYTHON) -m pytest
+
+test-current:
+	@scripts/current-lane.sh
+	.venv-current/bin/python -m pytest
+
+lint:
+	@scripts/current-lane.sh
+	.venv-current/bin/ruff check .
+	.venv-current/bin/ruff format --check .
+	.venv-current/bin/mypy
+	.venv-current/bin/lint-imports
+
+bench:
+	@scripts/environment.sh test
+	$(PYTHON) -m benchmarks.speed
+
+calibration:
+	@scripts/environment.sh
+	$(PYTHON) -m benchmarks.calibration

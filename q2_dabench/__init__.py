@@ -1,0 +1,34 @@
+"""Which taxa differ, and can that list be trusted?"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that other `qiime` commands do not wait for Numba.
+_MODULES = {
+    "consensus_differential_abundance": "analyses.consensus",
+    "shuffle_fdr": "analyses.shuffling",
+    "estimate_power": "analyses.power",
+    "merge_shuffles": "analyses.shuffling",
+    "merge_power": "analyses.power",
+    "permanova": "analyses.permanova",
+    "example_study": "synthetic.example",
+    "write_report": "report.pages",
+    "InputError": "study.errors",
+    "ConsensusResult": "results",
+    "ShuffleResult": "results",
+    "PowerResult": "results",
+    "PermanovaResult": "results",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

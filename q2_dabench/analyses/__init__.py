@@ -1,0 +1,1 @@
+"""What users call, and the steps that only they need."""

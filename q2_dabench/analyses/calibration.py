@@ -1,0 +1,92 @@
+"""The calibrated q-value: a fixed panel of statistics, judged against permuted labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..runtime.arrays import Array
+from ..runtime.threads import parallel_map
+from ..stats.ranks import midranks
+from .baseline import Baseline
+from .permutations import Exchangeable
+
+STEPS_PER_UNIT, LARGEST_SCORE = 64, 8  # Scores are counted on this grid. Larger ones tie.
+BINS = STEPS_PER_UNIT * LARGEST_SCORE + 1
+
+
+@dataclass(frozen=True)
+class Calibration:
+    score: Array
+    p: Array
+    q: Array
+    permutations: int
+    smallest_q: float  # The share of labellings that cannot be told from the real one.
+
+
+def permutations_for(alpha: float) -> int:
+    return int(np.clip(np.ceil(10 / alpha), 1000, 20_000)) - 1
+
+
+def _panel(baseline: Baseline, units: Exchangeable) -> Array:
+    """One response per family of methods. The first sets the direction."""
+    present = baseline.counts > 0
+    logs = np.log(np.where(present, baseline.normalised, 1))
+    typical = logs.sum(axis=1, keepdims=True) / np.maximum(present.sum(axis=1, keepdims=True), 1)
+    where_present = units.responses((logs - typical) * present)
+    two_part = units.standardise(where_present + units.responses(present.astype(float)))
+    others = (baseline.logs, np.sqrt(baseline.normalised), midranks(baseline.normalised))
+    return np.array([*map(units.responses, others), where_present, two_part], np.float32)
+
+
+def _scores(panel: Array, labellings: Array) -> Array:
+    """Features by labellings: the panel's strongest z, signed when there is one tested column."""
+    times, columns, n = labellings.shape
+    z = (panel.reshape(-1, n) @ labellings.reshape(-1, n).T).reshape(len(panel), -1, times, columns)
+    if columns > 1:
+        return np.sqrt(np.square(z).sum(axis=3).max(axis=0))
+    return np.where(z[0, ..., 0] >= 0, z[..., 0].max(axis=0), z[..., 0].min(axis=0))
+
+
+def _bins(scores: Array) -> Array:
+    return (np.minimum(np.abs(scores), LARGEST_SCORE) * STEPS_PER_UNIT).astype(np.intp)
+
+
+def calibrate(
+    baseline: Baseline,
+    units: Exchangeable,
+    direction: Array | None,
+    permutations: int,
+    random: np.random.Generator,
+) -> Calibration:
+    """q is the mean number of features at or above a score over all labellings, over the real one.
+
+    A feature whose score does not point in `direction` is not called.
+    """
+    panel = _panel(baseline, units)
+    labellings = units.labellings(permutations, random).astype(np.float32)
+    offsets = np.arange(len(labellings)) * BINS
+
+    def block(start: int) -> tuple[Array, Array]:
+        scores = _scores(panel[:, start : start + 256], labellings)
+        return scores[:, 0].copy(), (_bins(scores) + offsets).astype(np.int32)
+
+    counts, real = np.zeros(len(labellings) * BINS, np.int64), []
+    for batch in np.array_split(np.arange(0, panel.shape[1], 256), panel.shape[1] // 2048 + 1):
+        scores, cells = zip(*parallel_map(block, batch), strict=True)
+        counts += np.bincount(np.concatenate(cells).ravel(), minlength=len(counts))
+        real += scores
+    score = np.concatenate(real).astype(float)
+    reached = np.cumsum(counts.reshape(-1, BINS)[:, ::-1], axis=1)[:, ::-1]
+    expected = reached.mean(axis=0)
+
+    own = _bins(score if direction is None else np.where(score * direction > 0, score, 0))
+    called = np.cumsum(np.bincount(own, minlength=BINS)[::-1])[::-1]
+    rates = np.minimum.accumulate(np.where(called > 0, expected / called, np.inf))
+    # Correlated features can make a whole list by chance. So no q is below the share of
+    # labellings whose best list looks as good as the real one's: an exact test of "no effect".
+    best = 1 / np.max(reached / np.maximum(expected, 1e-300), axis=1)
+    overlap = np.square(np.einsum("bku,ju->bkj", labellings, labellings[0])).sum(axis=(1, 2))
+    same = overlap >= overlap[0] - 1e-4
+    any_effect = np.mean(same | (best <= max(rates[-1], best[0]) * (1 + 1e-9)))
+    q = np.clip(rates[own], any_effect, 1)
+    return Calibration(score, expected[own] / len(score), q, permutations, float(same.mean()))

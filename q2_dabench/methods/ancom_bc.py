@@ -1,0 +1,27 @@
+"""ANCOM-BC: log counts, less each sample's offset and the bias that all features share."""
+
+import numpy as np
+
+from ..runtime.arrays import Array
+from ..stats.linear import least_squares
+from ..stats.pvalues import normal_p
+from ..study.abundances import Abundances
+from ..study.design import Design
+from ..study.options import Options
+from .ancom_bc_bias import corrected, sandwich
+from .outcome import Outcome, from_p
+
+
+def prepare(data: Abundances) -> Array:
+    return data.log_counts
+
+
+def test(logs: Array, design: Design, options: Options) -> Outcome:
+    x = design.matrix
+    # With no missing values, the alternating fit is done after one round.
+    coefficients = least_squares(logs, x).coefficients
+    residuals = logs - coefficients @ x.T
+    covariance = sandwich(residuals - residuals.mean(axis=0), x)
+    effect, variance, _ = corrected(coefficients, covariance, design.contrasts(x))
+    se = np.sqrt(np.where(variance > 0, variance, np.nan))
+    return from_p(effect, effect / se, normal_p(effect / se), options.alpha, se=se)

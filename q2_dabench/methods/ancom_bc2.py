@@ -1,0 +1,119 @@
+"""ANCOM-BC2: as ANCOM-BC with zeros as missing values, and a check on what that does."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..runtime.arrays import Array
+from ..stats.linear import invert, least_squares, weighted_gram
+from ..stats.pvalues import student_p
+from ..study.abundances import Abundances
+from ..study.design import Design
+from ..study.options import Options
+from .ancom_bc_bias import corrected, sandwich
+from .outcome import Outcome, from_p
+
+PSEUDOCOUNTS = np.linspace(0.01, 0.5, 50)
+
+
+def prepare(data: Abundances) -> tuple[Array, Array, Array]:
+    """Presence, logs (0 where absent), and logs centred per feature."""
+    present, logs = data.present.astype(float), np.log(np.maximum(data.counts, 1))
+    means = logs.sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True)
+    return present, logs, (logs - means) * present
+
+
+def _covariance(residuals: Array, present: Array, x: Array) -> Array:
+    """The original adds 0.1 to every cell of the middle matrix for each missing sample."""
+    missing = len(x) - present.sum(axis=1)
+    return sandwich(residuals * present, x, 0.1 * missing[:, None, None])
+
+
+class _Regression:
+    """Each feature on the samples where it is present, given the samples' offsets."""
+
+    def __init__(self, y: Array, present: Array, x: Array) -> None:
+        self.y, self.present, self.x = y, present, x
+        self.inverse, self.aliased, _ = invert(weighted_gram(present, x))
+        self.cross, self.sums, self.seen = y @ x, y.sum(axis=0), present.sum(axis=0)
+
+    def coefficients(self, offsets: Array) -> Array:
+        cross = self.cross - self.present @ (self.x * offsets[:, None])
+        return np.einsum("fij,fj->fi", self.inverse, cross)
+
+    def fitted_sums(self, coefficients: Array) -> Array:
+        return np.sum(self.present.T @ coefficients * self.x, axis=1)
+
+    def alternate(self) -> tuple[Array, Array]:
+        offsets = np.zeros(len(self.x))
+        coefficients = self.coefficients(offsets)
+        for _ in range(20):
+            update = self.coefficients(offsets)
+            new_offsets = np.nan_to_num((self.sums - self.fitted_sums(update)) / self.seen)
+            change = np.sum((update - coefficients) ** 2) + np.sum((new_offsets - offsets) ** 2)
+            coefficients, offsets = update, new_offsets
+            if change <= 0.01**2:
+                break
+        return coefficients, offsets
+
+    def covariance(self, coefficients: Array, offsets: Array) -> Array:
+        return _covariance(self.y - coefficients @ self.x.T - offsets, self.present, self.x)
+
+
+def _levels_seen(present: Array, codes: Array) -> Array:
+    return present @ np.eye(codes.max() + 1)[codes] > 0
+
+
+def _is_stable(
+    logs: Array, present: Array, offsets: Array, design: Design, outcome: Outcome, alpha: float
+) -> Array:
+    """Whether every pseudocount, on raw p-values, gives the same answer as the call."""
+    x, contrasts = design.matrix, design.contrasts(design.matrix)
+    # The response is linear in the log pseudocount, so two fits give all fifty.
+    base, zeros = logs - offsets, 1 - present
+    fixed, varying = least_squares(base, x), least_squares(zeros, x)
+    mixed = np.einsum("fs,fs->f", base, zeros) - np.sum(fixed.coefficients * (zeros @ x), axis=1)
+    t = np.log(PSEUDOCOUNTS)[:, None, None]
+    effect = contrasts @ fixed.coefficients.T + t * (contrasts @ varying.coefficients.T)
+    variance = (fixed.rss + 2 * t * mixed + t**2 * varying.rss) / fixed.df
+    size = np.abs(effect) / np.sqrt(variance * fixed.unscaled_variance(contrasts))
+    closest = np.where(outcome.significant, size.min(axis=0), size.max(axis=0))
+    return (student_p(closest, fixed.df) <= alpha) == outcome.significant
+
+
+def test(prepared: tuple[Array, Array, Array], design: Design, options: Options) -> Outcome:
+    present, logs, y = prepared
+    x = design.unscaled_matrix
+    contrasts = design.contrasts(x, scaled=False)
+    fitted = np.ones(len(y), bool)
+    for factor in (design.tested, *design.covariates):
+        if factor.levels:
+            fitted &= _levels_seen(present, factor.values).sum(axis=1) > 1
+    regression = _Regression(y[fitted], present[fitted], x)
+
+    coefficients, offsets = regression.alternate()
+    covariance = regression.covariance(coefficients, offsets)
+    unbiased, _, bias_variance = corrected(coefficients, covariance, np.eye(x.shape[1]))
+    # Features without a fit still count towards the offsets, with a fitted value of 0.
+    offsets = (y.sum(axis=0) - regression.fitted_sums(unbiased.T)) / present.sum(axis=0)
+    coefficients = regression.coefficients(offsets)
+    covariance = regression.covariance(coefficients, offsets)
+
+    nothing = np.zeros((np.sum(~fitted), len(x)))  # Unfitted features count in the percentile.
+    covariance = np.concatenate([covariance, _covariance(nothing, nothing, x)])
+    own = np.einsum("ci,fij,cj->cf", contrasts, covariance, contrasts)
+    variance = np.square(np.sqrt(own) + np.sqrt(contrasts**2 @ bias_variance))
+    variance = variance[:, : fitted.sum()] + np.quantile(variance, 0.05, axis=1, keepdims=True)
+    unknown = (contrasts != 0) @ regression.aliased.T
+    if not design.is_numeric:
+        seen = _levels_seen(regression.present, design.tested.values)
+        unknown = ~seen[:, np.array(design.pairs)].all(axis=2).T
+    effect, se = np.where(unknown, np.nan, contrasts @ coefficients.T), np.sqrt(variance)
+    df = regression.present.sum(axis=1) - np.sum(~regression.aliased, axis=1)
+    p = student_p(effect / se, np.where(df > 0, df, np.nan))
+    raw = from_p(effect, effect / se, p, options.alpha, se=se).spread(fitted)
+
+    # Untestable features stay in the family with p = 1, but cast no vote.
+    outcome = from_p(raw.effect, raw.statistic, np.nan_to_num(raw.p, nan=1), options.alpha)
+    stable = _is_stable(logs, present, offsets, design, outcome, options.alpha)
+    return replace(outcome, tested=raw.tested, extras=raw.extras | {"passed_sensitivity": stable})

@@ -1,0 +1,152 @@
+"""ANCOM-II's rank-sum test of every pair's ratio."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from ..runtime.arrays import Array
+from ..runtime.compiled import kernel
+from ..runtime.threads import over_rows, parallel_map
+from ..stats.pvalues import normal_p
+from ..stats.rank_tests import EXACT_BELOW, count_subset_sums
+from ..stats.ranks import bucket_sort, sorting_space
+
+WELL_APPROXIMATED = 12  # Samples in each group, and outside the largest tie.
+
+
+@kernel
+def _test_pairs(
+    counts: Array,
+    member: Array,
+    tops: Array,
+    bottoms: Array,
+    exact: bool,
+    results: Array,
+    work: Array,
+    starts: Array,
+    binomial: Array,
+) -> None:
+    """For each pair: |z| or the exact p, then the number of samples outside the largest tie."""
+    total = counts.shape[1]
+    ratios, labels, ordered = np.empty(total), np.empty(total, np.int64), np.empty(total, np.int64)
+    # The bits of a positive float sort as it does, and are spread like its logarithm.
+    keys, scores = ratios.view(np.int64), np.empty(total, np.int64)
+    origin = total * total if exact else 0
+    ways = np.empty((len(binomial), 2 * origin + 1))
+    low, high = np.empty(len(binomial), np.int64), np.empty(len(binomial), np.int64)
+    for pair in range(len(tops)):
+        top, bottom, gaps = counts[tops[pair]], counts[bottoms[pair]], 0
+        for i in range(total):
+            ratios[i], labels[i] = top[i] / bottom[i], member[i]
+            gaps += math.isnan(ratios[i])
+        n = total
+        if gaps:
+            n = 0
+            for i in range(total):
+                if not math.isnan(ratios[i]):
+                    ratios[n], labels[n] = ratios[i], labels[i]
+                    n += 1
+        order = work[0]
+        bucket_sort(keys[:n], ordered, order, work[1], starts)
+
+        # One pass without branches. `wins` is twice Mann and Whitney's U.
+        wins = members = ties = start = members_before = longest = longest_start = 0
+        previous = ordered[0]
+        for i in range(n):
+            new, previous = ordered[i] != previous, ordered[i]
+            start, members_before = (i if new else start), (members if new else members_before)
+            label, tied = labels[order[i]], i - start
+            wins += label * (start - members_before + i - members)
+            wins += (1 - label) * (members - members_before)
+            members += label
+            ties += tied * (tied + 1)
+            longest_start = start if tied > longest else longest_start
+            longest = max(longest, tied)
+        products, block = members * (n - members), longest + 1
+        results[pair, 1] = n - block
+        if not exact:
+            variance = products / 3 * (n + 1 - 3 * ties / (n * (n - 1)))
+            results[pair, 0] = abs(wins - products) / math.sqrt(variance) if block < n else 0.0
+            continue
+
+        # Doubled mid-ranks, counted from the largest tie. Its share is then only a binomial factor.
+        centre, others, start = 2 * longest_start + block + 1, 0, 0
+        for end in range(1, n + 1):
+            if end == n or ordered[end] != ordered[start]:
+                if start != longest_start:
+                    for _ in range(start, end):
+                        scores[others] = start + end + 1 - centre
+                        others += 1
+                start = end
+        largest = min(members, others)
+        count_subset_sums(scores[:others], ways, low[: largest + 1], high, origin)
+        middle, distance, extreme = origin + members * (n + 1 - centre), abs(wins - products), 0.0
+        for k in range(largest + 1):
+            tail = 0.0
+            for column in range(low[k], min(high[k], middle - distance) + 1):
+                tail += ways[k, column]
+            for column in range(max(low[k], middle + distance), high[k] + 1):
+                tail += ways[k, column]
+            extreme += tail * binomial[members - k, block]
+        results[pair, 0] = min(extreme / binomial[members, n], 1.0)
+
+
+def pair_tests(counts: Array, second: Array, tops: Array, bottoms: Array, exact: bool) -> Array:
+    """Rows as `_test_pairs` describes. True ratios are ranked, so ties do not depend on rounding."""
+    n = len(second)
+    member = (second if 2 * second.sum() <= n else ~second).astype(np.int64)
+    sizes = np.arange(member.sum() + 1 if exact else 1)
+    binomial = special.binom(np.arange(n + 1), sizes[:, None])
+    counts, results = np.ascontiguousarray(counts), np.empty((len(tops), 2))
+    step = 2000
+    parallel_map(
+        lambda r: _test_pairs(
+            counts, member, tops[r], bottoms[r], exact, results[r], *sorting_space(n), binomial
+        ),
+        [slice(start, start + step) for start in range(0, len(tops), step)],
+    )
+    return results
+
+
+def rejections(p: Array, alpha: float) -> Array:
+    """W: per row, how many p-values Benjamini and Hochberg's rule rejects."""
+    ranks = np.arange(1, len(p) + 1)
+
+    def count(rows: slice) -> Array:
+        return np.max(ranks * (np.sort(p[rows]) * (len(p) / ranks) < alpha), axis=1)
+
+    return np.concatenate([np.empty(0), *over_rows(count, *p.shape)])
+
+
+def symmetric(values: Array, m: int) -> Array:
+    """From `numpy.triu_indices` order to a matrix with p = 1 on the diagonal."""
+    matrix = np.ones((m, m))
+    upper = ~np.tri(m, dtype=bool)
+    matrix[upper] = matrix.T[upper] = values
+    return matrix
+
+
+def _exact_p_bounds(z: Array, informative: Array) -> tuple[Array, Array]:
+    """Generous limits on the exact p, from its normal approximation. A test holds them to it."""
+    close = informative >= WELL_APPROXIMATED
+    lowest = np.where(close, normal_p(z * (1.03 + 0.012 * z * z) + 0.12), (z < 1) * 0.1)
+    highest = np.where(close, normal_p(np.maximum(z * (0.95 - 0.03 * z) - 0.1, 0)), 1)
+    return lowest, highest
+
+
+def rank_p_values(counts: Array, second: Array, alpha: float) -> Array:
+    """p-values that give the exact test's W. Pairs that cannot change any W keep a bound."""
+    m, sizes = len(counts), (second.sum(), (~second).sum())
+    tops, bottoms = np.triu_indices(m, 1)
+    z, untied = pair_tests(counts, second, tops, bottoms, exact=False).T
+    if max(sizes) >= EXACT_BELOW:
+        return symmetric(normal_p(z), m)
+    lowest, highest = _exact_p_bounds(z, np.minimum(untied, min(sizes)))
+    # Each row's threshold lies between those that the two bounds give.
+    generous, strict = (rejections(symmetric(p, m), alpha) * alpha / m for p in (lowest, highest))
+    undecided = np.zeros(len(z), bool)
+    for row in (tops, bottoms):
+        undecided |= (lowest <= generous[row]) & (highest >= strict[row]) & (generous > strict)[row]
+    highest[undecided] = pair_tests(counts, second, tops[undecided], bottoms[undecided], True)[:, 0]
+    return symmetric(highest, m)

@@ -1,0 +1,48 @@
+"""ANCOM-II's optional first steps: outliers and structural zeros (Kaul et al. 2017)."""
+
+import numpy as np
+
+from ..runtime.arrays import Array
+
+OUTLIER_SHARE = 0.05
+
+
+def _density(x: Array, mean: Array, sd: Array) -> Array:
+    sd = np.maximum(sd, 1e-100)
+    return np.exp(-0.5 * np.square(np.minimum(np.abs(x - mean) / sd, 1e100))) / sd
+
+
+def _moments(x: Array, members: Array) -> tuple[Array, Array]:
+    n = members.sum(axis=1, keepdims=True)
+    mean = np.sum(x * members, axis=1, keepdims=True) / n
+    squares = np.sum(np.square(x - mean) * members, axis=1, keepdims=True)
+    return mean, np.sqrt(squares / np.maximum(n - 1, 1))
+
+
+def _small_distant_cluster(x: Array) -> Array:
+    """Split each row into two normal clusters, and mark one that is small and far away."""
+    low, high = np.quantile(x, [0.25, 0.75], axis=1, keepdims=True)
+    low_sd, high_sd, share = high - low, high - low, np.full(low.shape, 0.75)
+    lower = np.zeros(x.shape, bool)
+    for _ in range(100):
+        update = share * _density(x, low, low_sd) >= (1 - share) * _density(x, high, high_sd)
+        if np.array_equal(update, lower):
+            break
+        lower, share = update, update.mean(axis=1, keepdims=True)
+        (low, low_sd), (high, high_sd) = _moments(x, lower), _moments(x, ~lower)
+    apart = low + 1.96 * low_sd < high - 1.96 * high_sd
+    return apart & np.where(lower, share < OUTLIER_SHARE, share > 1 - OUTLIER_SHARE)
+
+
+def find_outliers(counts: Array, second: Array) -> Array:
+    level = np.log(counts + 1).mean(axis=0, where=counts > 0)
+    outliers = np.empty(counts.shape, bool)
+    for group in (~second, second):
+        adjusted = counts[:, group] - (level[group] - level[group].mean())
+        outliers[:, group] = _small_distant_cluster(adjusted)
+    return outliers
+
+
+def structural_zeros(counts: Array, second: Array) -> Array:
+    """Features that exactly one group lacks."""
+    return np.any(counts[:, second] > 0, axis=1) != np.any(counts[:, ~second] > 0, axis=1)

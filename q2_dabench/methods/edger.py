@@ -1,0 +1,136 @@
+"""edgeR on counts plus one with RLE library sizes: the exact test, or likelihood ratios."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import optimize
+
+from ..runtime.arrays import Array
+from ..stats.negative_binomial import CountModel, LogLikelihood
+from ..stats.normalisation import rle_library_sizes
+from ..stats.optimise import spline_peak
+from ..stats.pvalues import normal_p
+from ..study.abundances import Abundances
+from ..study.design import Design
+from ..study.options import Options
+from .edger_exact import ConditionalLikelihood, exact_test, pseudo_counts
+from .outcome import Outcome, from_p
+
+PRIOR_DF, PRIOR_COUNT = 10, 0.125
+GRID = np.linspace(-6, 6, 11)  # Log2 of the tagwise over the common dispersion.
+
+
+def prepare(data: Abundances) -> tuple[Array, Array]:
+    counts = data.counts + 1
+    return counts, rle_library_sizes(counts)
+
+
+def _rates(counts: Array, sizes: Array, dispersions: Array | float) -> Array:
+    """Each feature's rate, where all samples share one."""
+    start = np.log(np.mean(counts / sizes, axis=1, keepdims=True))
+    return np.exp(
+        CountModel(np.ones((len(sizes), 1)), sizes).fit(counts, dispersions, start)[0][:, 0]
+    )
+
+
+def _with_prior_count(counts: Array, sizes: Array, prior: float) -> tuple[Array, Array]:
+    added = prior * sizes / sizes.mean()
+    return counts + added, sizes + 2 * added
+
+
+def _maximise(function: Callable[[float], float], low: float, high: float, within: float) -> float:
+    settings = {"bounds": (low, high), "method": "bounded", "options": {"xatol": within}}
+    return optimize.minimize_scalar(lambda x: -function(x), **settings).x
+
+
+def _moving_average(values: Array, by: Array, width: int) -> Array:
+    order, m = np.argsort(by, kind="stable"), len(values)
+    sums = np.cumsum(np.vstack([0 * values[0], values[order]]), axis=0)
+    ends = np.arange(1, m + 1) + width // 2
+    starts, ends = np.maximum(ends - width, 0), np.minimum(ends, m)
+    return ((sums[ends] - sums[starts]) / (ends - starts)[:, None])[np.argsort(order)]
+
+
+def _tagwise(common: float, own: Array, shared: Array, residual_df: int) -> Array:
+    peak = spline_peak(own + PRIOR_DF / residual_df * shared)
+    return common * 2 ** (GRID[0] + peak * (GRID[1] - GRID[0]))
+
+
+def _classic_dispersions(counts: Array, sizes: Array, labels: Array) -> Array:
+    common_size = np.exp(np.log(sizes).mean())
+    groups = [(counts.compress(labels == g, axis=1), sizes[labels == g]) for g in np.unique(labels)]
+
+    def likelihood_at(dispersion: float) -> ConditionalLikelihood:
+        adjusted = (
+            pseudo_counts(y, _rates(y, own, dispersion), own, common_size, dispersion)
+            for y, own in groups
+        )
+        return ConditionalLikelihood([np.maximum(pseudo, 0) for pseudo in adjusted])
+
+    def best(likelihood: ConditionalLikelihood) -> float:
+        delta = _maximise(lambda d: likelihood.pooled(d / (1 - d)), 1e-4, 100 / 101, 1e-6)
+        return delta / (1 - delta)
+
+    common = best(likelihood_at(best(likelihood_at(0.01))))
+    own = likelihood_at(common).per_feature(common * 2**GRID)
+    abundance = _rates(*_with_prior_count(counts, sizes, 2), common)
+    shared = _moving_average(own, abundance, max(int(0.3 * len(counts)), 1))
+    return _tagwise(common, own, shared, len(sizes) - len(groups))
+
+
+def _classic(counts: Array, sizes: Array, design: Design) -> tuple[Array, None, Array]:
+    dispersions = _classic_dispersions(counts, sizes, design.tested.values)
+    effects, p_values = [], []
+    for pair in design.pairs:
+        samples, two_groups = design.of_pair(pair)
+        y, own, sides = counts.compress(samples, axis=1), sizes[samples], two_groups.second
+        padded, padded_sizes = _with_prior_count(y, own, PRIOR_COUNT)
+        first, second = (
+            _rates(padded.compress(side, axis=1), padded_sizes[side], dispersions)
+            for side in (~sides, sides)
+        )
+        effects.append(np.log2(second / first))
+        common_size = np.exp(np.log(own).mean())
+        pseudo = pseudo_counts(y, _rates(y, own, dispersions), own, common_size, dispersions)
+        p_values.append(exact_test(pseudo[:, ~sides], pseudo[:, sides], dispersions))
+    return np.array(effects), None, np.array(p_values)
+
+
+def _glm(counts: Array, sizes: Array, design: Design) -> tuple[Array, Array, Array]:
+    x = design.blocked_matrix
+    model, likelihood = CountModel(x, sizes), LogLikelihood(counts)
+    coefficients = model.start(counts)
+
+    def adjusted_profile(dispersion: float) -> Array:
+        coefficients[:] = model.fit(counts, dispersion, coefficients)[0]
+        means, dispersions = model.means(coefficients), np.full(len(counts), dispersion)
+        return likelihood(means, dispersions) - model.log_information(means, dispersions) / 2
+
+    common = _maximise(lambda root: adjusted_profile(root**4).sum(), 0, 4**0.25, 1e-4) ** 4
+    own = np.column_stack([adjusted_profile(common * 2**point) for point in GRID])
+    dispersions = _tagwise(common, own, own.mean(axis=0), len(x) - x.shape[1])
+
+    coefficients = model.fit(counts, dispersions, coefficients)[0]
+    full, contrasts, roots = (
+        likelihood(model.means(coefficients), dispersions),
+        design.contrasts(x),
+        [],
+    )
+    for contrast in contrasts:
+        null = CountModel(_constrained(x, contrast), sizes)
+        means = null.means(null.fit(counts, dispersions, null.start(counts))[0])
+        ratio = np.maximum(2 * (full - likelihood(means, dispersions)), 0)
+        roots.append(np.sign(coefficients @ contrast) * np.sqrt(ratio))
+    padded, padded_sizes = _with_prior_count(counts, sizes, PRIOR_COUNT)
+    shrunken = CountModel(x, padded_sizes).fit(padded, dispersions, coefficients)[0]
+    return contrasts @ shrunken.T / np.log(2), np.array(roots), normal_p(np.array(roots))
+
+
+def _constrained(x: Array, contrast: Array) -> Array:
+    """The design in which a contrast is zero."""
+    last = np.flatnonzero(contrast)[-1]
+    return np.delete(x - np.outer(x[:, last], contrast / contrast[last]), last, axis=1)
+
+
+def test(prepared: tuple[Array, Array], design: Design, options: Options) -> Outcome:
+    return from_p(*(_classic if design.is_plain else _glm)(*prepared, design), options.alpha)

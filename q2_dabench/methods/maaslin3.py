@@ -1,0 +1,78 @@
+"""MaAsLin 3: a model of log abundance where present, a model of presence, and their joint test."""
+
+import numpy as np
+
+from ..runtime.arrays import Array
+from ..stats.linear import Estimates
+from ..stats.logistic import logistic_mixed, logistic_regression
+from ..stats.pvalues import benjamini_hochberg, normal_p
+from ..study.abundances import Abundances
+from ..study.design import Design
+from ..study.options import Options
+from .outcome import Outcome, from_p
+
+
+def prepare(data: Abundances) -> tuple[Array, Array]:
+    return data.present, np.log2(np.where(data.present, data.proportions, 1))
+
+
+def _against_median(estimates: Estimates) -> Estimates:
+    """Compare each coefficient with the median one, allowing for the median's own error."""
+    effects, errors = estimates.effect.copy(), estimates.se.copy()
+    for effect, se, used in zip(effects, errors, estimates.p < 0.95, strict=True):
+        if used.sum() < 2:
+            effect[:] = np.nan
+            continue
+        median = np.median(effect[used])
+        median_variance = np.pi / 2 * effect[used].var(ddof=1) / used.sum()
+        # The original simulates each coefficient's covariance with the median. By Stein's lemma
+        # it is the coefficient's variance times its chance of being the median.
+        width = se**2 + median_variance
+        chance = np.where(used, np.exp(-0.5 * (effect - median) ** 2 / width) / np.sqrt(width), 0)
+        se[:] = np.sqrt(se**2 * (1 - 2 * chance / chance.sum()) + median_variance)
+        effect -= median
+    return Estimates(effects, errors, estimates.df)
+
+
+def _prevalence(present: Array, design: Design) -> tuple[Array, Array]:
+    """Log odds ratios and their z. A little of both outcomes in each sample prevents separation."""
+    x, contrasts = design.matrix, design.contrasts(design.matrix)
+    varies = ~present.all(axis=1)
+    added = (x.shape[1] - 1) / (2 * len(x))
+    weight = 1 + 2 * added
+    y = (present[varies] + added) / weight
+    effect, z = np.full((2, len(contrasts), len(present)), np.nan)
+    if varies.any():
+        if design.subjects is None:
+            coefficients, covariance = logistic_regression(y, x)
+            covariance /= weight
+        else:
+            coefficients, covariance = logistic_mixed(y, x, design.subjects, weight)
+        effect[:, varies] = contrasts @ coefficients.T
+        variance = np.einsum("ci,fij,cj->cf", contrasts, covariance, contrasts)
+        z[:, varies] = effect[:, varies] / np.sqrt(np.where(variance > 0, variance, np.nan))
+    return effect, z
+
+
+def test(prepared: tuple[Array, Array], design: Design, options: Options) -> Outcome:
+    present, logs = prepared
+    relative = design.estimate(logs, present)
+    abundance = _against_median(relative)
+    odds, z = _prevalence(present, design)
+
+    # A stronger change in abundance explains a change in detection, which is then not counted.
+    induced = benjamini_hochberg(relative.p) < options.alpha
+    induced &= (relative.effect * odds > 0) & (np.abs(relative.effect) > np.abs(odds))
+    abundance_p, prevalence_p = abundance.p, normal_p(z)
+    counted_p = np.where(induced, np.nan, prevalence_p)
+    smaller = np.fmin(abundance_p, counted_p)
+    joint = np.where(np.isnan(abundance_p + counted_p), smaller, smaller * (2 - smaller))
+    by_prevalence = counted_p == smaller
+    return from_p(
+        np.where(by_prevalence, odds, abundance.effect),
+        np.where(by_prevalence, z, abundance.t),
+        joint,
+        options.alpha,
+        abundance_p=abundance_p,
+        prevalence_p=prevalence_p,
+    )

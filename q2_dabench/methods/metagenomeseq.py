@@ -1,0 +1,91 @@
+"""metagenomeSeq's zero-inflated log-normal model, with its limma fallback for sparse features."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from ..runtime.arrays import Array
+from ..stats.linear import invert, least_squares, weighted_gram
+from ..stats.logistic import logistic_regression
+from ..stats.moderation import moderate
+from ..stats.normalisation import cumulative_sum_factors
+from ..stats.pvalues import normal_p
+from ..study.abundances import Abundances
+from ..study.design import Design
+from ..study.options import Options
+from .outcome import Outcome, from_p
+
+NEARLY_ALWAYS_PRESENT = 3  # With this many zeros or fewer, a feature has no presence model.
+
+
+class Scaled(NamedTuple):
+    present: Array
+    positive_logs: Array  # 0 where the count is.
+    shifted_logs: Array
+    log_factors: Array
+
+
+def prepare(data: Abundances) -> Scaled:
+    factors = cumulative_sum_factors(data.counts)
+    factors = factors / np.median(factors)
+    scaled = data.counts / factors
+    logs = np.log(np.where(data.present, scaled, 1))
+    return Scaled(data.present.astype(float), logs, np.log(scaled + 1), np.log(factors))
+
+
+def _positive_part(logs: Array, present: Array, x: Array) -> tuple[Array, Array]:
+    """The ridge-shrunk difference of mean log positives, and the moderated variance."""
+    fit = least_squares(logs, x, present)
+    differences, positives = fit.coefficients[:, 1], present.sum(axis=1)
+    variance = np.full(len(logs), np.nan)
+    varying = fit.rss > 0
+    variance[varying], _ = moderate(fit.variance[varying], fit.df[varying])
+    penalty = variance / (positives * np.var(differences[varying], ddof=1))
+    # glmnet standardises the response, which rescales the penalty.
+    return differences / (1 + penalty / logs.std(axis=1, where=present > 0)), variance
+
+
+def _is_singular(matrices: Array) -> Array:
+    """By the rule of R's `qr.solve`."""
+    finite = np.nan_to_num(matrices)
+    left = np.abs(np.diagonal(np.linalg.qr(finite, mode="r"), axis1=1, axis2=2))
+    return np.any(left <= 1e-7 * np.linalg.norm(finite, axis=1), axis=1)
+
+
+def _presence_part(present: Array, x: Array, variance: Array) -> tuple[Array, Array]:
+    """The log ratio of mean presence, and the delta-method variance of the whole effect."""
+    coefficients, _ = logistic_regression(present, x)
+    log_means, gradients = [], []
+    for group in (0, 1):
+        everyone = np.column_stack([x[:, 0], np.full(len(x), group), x[:, 2]])
+        chance = special.expit(coefficients @ everyone.T)
+        log_means.append(np.log(chance.mean(axis=1)))
+        gradients.append(chance * (1 - chance) @ everyone / chance.sum(axis=1, keepdims=True))
+    chance, gradient = special.expit(coefficients @ x.T), gradients[1] - gradients[0]
+    information = weighted_gram(chance * (1 - chance), x)
+    from_presence = np.einsum("fi,fij,fj->f", gradient, invert(information)[0], gradient)
+    from_positives = variance * invert(weighted_gram(chance, x[:, :2]))[0][:, 1, 1]
+    total = np.where(_is_singular(information), np.nan, from_presence + from_positives)
+    return log_means[1] - log_means[0], total
+
+
+def test(scaled: Scaled, design: Design, options: Options) -> Outcome:
+    present, x = scaled.present, np.column_stack([design.matrix, scaled.log_factors])
+    effect, variance = np.full((2, len(present)), np.nan)
+    modelled = np.minimum(present @ design.second, present @ ~design.second) > 1
+    if modelled.any():
+        effect[modelled], variance[modelled] = _positive_part(
+            scaled.positive_logs[modelled], present[modelled], design.matrix
+        )
+    # The other features keep the residual variance itself, undivided, as the original has it.
+    with_zeros = np.isfinite(effect) & (len(x) - present.sum(axis=1) > NEARLY_ALWAYS_PRESENT)
+    shift, variance[with_zeros] = _presence_part(present[with_zeros], x, variance[with_zeros])
+    effect[with_zeros] += shift
+
+    fallback = ~np.isfinite(effect)
+    fit = least_squares(scaled.shifted_logs[fallback], x)
+    effect[fallback] = fit.coefficients[:, 1]
+    variance[fallback] = moderate(fit.variance, fit.df)[0] * fit.unscaled[:, 1, 1]
+    se = np.sqrt(variance)
+    return from_p(effect, effect / se, normal_p(effect / se), options.alpha, se=se)

@@ -1,0 +1,65 @@
+"""What a method returns."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..runtime.arrays import Array
+from ..stats.linear import Estimates
+from ..stats.pvalues import benjamini_hochberg
+
+
+class NotApplicable(Exception):
+    """The method has no valid form for this study. The message is shown as the reason."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Contrasts by features, second level minus first. `tested` features could have been called."""
+
+    effect: Array
+    statistic: Array
+    p: Array
+    q: Array
+    significant: Array
+    tested: Array
+    extras: dict[str, Array] = field(default_factory=dict)
+    samples: int | None = None  # Set by a method that leaves samples out.
+    note: str = ""
+
+    def spread(self, features: Array) -> "Outcome":
+        """From the chosen features to all of them, leaving the others untested."""
+
+        def widen(values: Array) -> Array:
+            values = np.atleast_2d(values)
+            wide = np.full((len(values), len(features)), False if values.dtype == bool else np.nan)
+            wide[:, features] = values
+            return wide
+
+        extras = {name: widen(values) for name, values in self.extras.items()}
+        return replace(
+            self, extras=extras, **{name: widen(getattr(self, name)) for name in COLUMNS}
+        )  # type: ignore[arg-type]
+
+
+COLUMNS = ("effect", "statistic", "p", "q", "significant", "tested")
+
+
+def from_p(
+    effect: Array,
+    statistic: Array | None,
+    p: Array,
+    alpha: float,
+    q: Array | None = None,
+    **extras: Array,
+) -> Outcome:
+    """Call q below alpha. By default, q is Benjamini-Hochberg's within each contrast."""
+    p = np.atleast_2d(p)
+    q = benjamini_hochberg(p) if q is None else np.atleast_2d(q)
+    statistic = np.full(p.shape, np.nan) if statistic is None else np.atleast_2d(statistic)
+    extras = {name: np.atleast_2d(values) for name, values in extras.items()}
+    return Outcome(np.atleast_2d(effect), statistic, p, q, q < alpha, ~np.isnan(q), extras)
+
+
+def from_estimates(estimates: Estimates, alpha: float) -> Outcome:
+    return from_p(estimates.effect, estimates.t, estimates.p, alpha, se=estimates.se)

@@ -1,0 +1,109 @@
+"""Runs methods on a table, for one labelling or many. No method can stop the others."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from ..runtime.threads import parallel_map
+from ..study.abundances import Abundances
+from ..study.design import Design
+from ..study.options import Options
+from .outcome import COLUMNS, NotApplicable, Outcome
+from .registry import Method, select
+
+
+@dataclass(frozen=True)
+class MethodRun:
+    method: Method
+    status: str
+    reason: str = ""
+    outcome: Outcome | None = None
+
+
+def _require_support(method: Method, data: Abundances, design: Design) -> None:
+    if not data.are_reads and not method.proportions:
+        raise NotApplicable("It needs read counts; the table holds proportions or scaled values.")
+    if design.covariates and not method.regression:
+        raise NotApplicable("It cannot adjust for covariates.")
+    if design.is_numeric and not method.regression:
+        raise NotApplicable("It compares groups, and the column is numeric.")
+    if design.subjects is not None and method.subjects == "never":
+        raise NotApplicable("It has no valid form for repeated samples of a subject.")
+    if design.subjects is not None and method.subjects == "paired" and not design.is_paired:
+        raise NotApplicable("It takes subjects only where they were sampled in both conditions.")
+
+
+def _stack(outcomes: list[Outcome]) -> Outcome:
+    columns = [np.vstack([getattr(outcome, name) for outcome in outcomes]) for name in COLUMNS]
+    shared = [name for name in outcomes[0].extras if all(name in o.extras for o in outcomes)]
+    extras = {name: np.vstack([outcome.extras[name] for outcome in outcomes]) for name in shared}
+    note = " ".join(dict.fromkeys(outcome.note for outcome in outcomes if outcome.note))
+    return replace(
+        outcomes[0],
+        extras=extras,
+        samples=None,
+        note=note,
+        **dict(zip(COLUMNS, columns, strict=True)),
+    )  # type: ignore[arg-type]
+
+
+class Runner:
+    """Keeps each method's label-free work from one labelling to the next."""
+
+    def __init__(self, data: Abundances, options: Options) -> None:
+        self.data, self.options, self.methods = data, options, select(options.methods)
+        self._prepared: dict[str, Any] = {}
+        self.r_versions: dict[str, str] = {}
+        if options.engine == "r":
+            names = [method.name for method in self.methods if method.in_r]
+            self.r_versions = import_module(".r_engine", __package__).versions(names)
+
+    def _test(self, method: Method, data: Abundances, design: Design) -> Outcome:
+        _require_support(method, data, design)
+        if method.name in self.r_versions:
+            return import_module(".r_engine", __package__).test(method, data, design, self.options)
+        module = import_module(f".{method.module}", __package__)
+        prepared = self._prepared.get(method.name) if data is self.data else None
+        if prepared is None:
+            prepared = getattr(module, method.prepare)(data)
+        if data is self.data:
+            self._prepared[method.name] = prepared
+        return module.test(prepared, design, self.options)
+
+    def _test_each_pair(self, method: Method, design: Design) -> Outcome:
+        outcomes = []
+        for pair in design.pairs:
+            samples, two_groups = design.of_pair(pair)
+            features, data = self.data.take(samples)
+            outcomes.append(self._test(method, data, two_groups).spread(features))
+        return _stack(outcomes)
+
+    def _run(self, method: Method, design: Design) -> MethodRun:
+        try:
+            if method.joint or len(design.tested.levels) <= 2:
+                outcome = self._test(method, self.data, design)
+            else:
+                outcome = self._test_each_pair(method, design)
+        except NotApplicable as reason:
+            return MethodRun(method, "skipped", str(reason))
+        except Exception as error:
+            return MethodRun(method, "failed", f"{type(error).__name__}: {error}".strip())
+        if not outcome.tested.any():
+            return MethodRun(method, "failed", "It could test none of the features.")
+        untested = np.sum(~outcome.tested.any(axis=0))
+        note = f"{untested} features could not be tested." if untested else ""
+        return MethodRun(method, "ok", f"{outcome.note} {note}".strip(), outcome)
+
+    def run(self, design: Design, done: Callable[[], object] = lambda: None) -> list[MethodRun]:
+        def run_one(method: Method) -> MethodRun:
+            run = self._run(method, design)
+            done()
+            return run
+
+        # R is not thread-safe, so its methods stay on this thread.
+        native = [method for method in self.methods if method.name not in self.r_versions]
+        runs = dict(zip(native, parallel_map(run_one, native), strict=True))
+        return [runs.get(method) or run_one(method) for method in self.methods]

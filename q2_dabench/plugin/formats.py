@@ -1,0 +1,59 @@
+"""Semantic types and their formats."""
+
+from typing import ClassVar
+
+from qiime2.plugin import SemanticType, ValidationError, model
+
+from ..results import ConsensusResult, PermanovaResult, PowerResult, ShuffleResult
+from .storage import TABLES, read_record, read_tsv
+
+DABenchConsensus = SemanticType("DABenchConsensus")
+DABenchShuffle = SemanticType("DABenchShuffle")
+DABenchPower = SemanticType("DABenchPower")
+DABenchPermanova = SemanticType("DABenchPermanova")
+
+
+class DABenchRunFormat(model.TextFileFormat):
+    def _validate_(self, level: str) -> None:
+        try:
+            read_record(self.path)
+        except ValueError as error:
+            raise ValidationError(f"{self.path.name}: {error}") from error
+
+
+class DABenchTableFormat(model.TextFileFormat):
+    """Which columns it needs depends on its folder, which checks them."""
+
+
+class _ResultFolder(model.DirectoryFormat):
+    result: ClassVar[type]
+
+    def _validate_(self, level: str) -> None:
+        for name, required in TABLES[self.result].items():
+            try:
+                read_tsv(self.path / f"{name}.tsv", required, 100 if level == "min" else None)
+            except (ValueError, OSError) as error:
+                raise ValidationError(f"{name}.tsv: {error}") from error
+
+
+def _folder_format(name: str, result: type) -> type:
+    files = {
+        table: model.File(f"{table}.tsv", format=DABenchTableFormat) for table in TABLES[result]
+    }
+    files["run"] = model.File("run.json", format=DABenchRunFormat)
+    return type(_ResultFolder)(
+        name, (_ResultFolder,), files | {"result": result, "__module__": __name__}
+    )
+
+
+DABenchConsensusDirFmt = _folder_format("DABenchConsensusDirFmt", ConsensusResult)
+DABenchShuffleDirFmt = _folder_format("DABenchShuffleDirFmt", ShuffleResult)
+DABenchPowerDirFmt = _folder_format("DABenchPowerDirFmt", PowerResult)
+DABenchPermanovaDirFmt = _folder_format("DABenchPermanovaDirFmt", PermanovaResult)
+
+FOLDERS = [
+    (DABenchConsensus, DABenchConsensusDirFmt),
+    (DABenchShuffle, DABenchShuffleDirFmt),
+    (DABenchPower, DABenchPowerDirFmt),
+    (DABenchPermanova, DABenchPermanovaDirFmt),
+]

@@ -1,0 +1,151 @@
+"""What the plugin registers."""
+
+from typing import Any
+
+from qiime2.plugin import Citations, List, Plugin, Visualization
+
+from .. import __version__
+from ..methods.registry import METHODS
+from . import actions, examples, formats, transformers
+from .formats import DABenchConsensus, DABenchPermanova, DABenchPower, DABenchShuffle
+from .signatures import register_analysis
+
+citations = Citations.load("citations.bib", package=__package__)
+plugin = Plugin(
+    name="dabench",
+    version=__version__,
+    website="https://library.qiime2.org",
+    package="q2_dabench",
+    short_description="Differential abundance by many methods, with a calibrated consensus.",
+    description="Runs the common differential abundance methods without R, forms a consensus "
+    "with a false discovery rate, and measures false positives and power on your own data.",
+    citations=[citations["nearing2022"]],
+    user_support_text="See the README and docs/ in the q2-dabench source.",
+)
+
+plugin.register_formats(formats.DABenchRunFormat, formats.DABenchTableFormat)
+for semantic_type, folder_format in formats.FOLDERS:
+    plugin.register_formats(folder_format)
+    plugin.register_semantic_types(semantic_type)
+    plugin.register_artifact_class(semantic_type, folder_format)
+    transformers.register_views(plugin, folder_format)
+plugin.register_transformer(transformers.consensus_as_metadata)
+
+_METHOD_CITATIONS = [citations[key] for key in dict.fromkeys(m.citation for m in METHODS.values())]
+_STUDY = [
+    "subject",
+    "categorical",
+    "numeric",
+    "level",
+    "min_prevalence",
+    "min_depth",
+    "random_seed",
+]
+_METHODS = ["covariates", "methods", "rule", "engine", "alpha", "rarefaction_depth"]
+_TESTING = [*_METHODS, "ancom_structural_zeros", *_STUDY, "n_jobs"]
+
+
+def _results_and_report(semantic_type: Any, what: str) -> dict[str, Any]:
+    return {
+        "outputs": [("results", semantic_type), ("report", Visualization)],
+        "output_descriptions": {"results": what, "report": "The report."},
+    }
+
+
+def _register_report(function: Any, kind: Any, name: str, description: str, **details: Any) -> None:
+    plugin.visualizers.register_function(
+        function=function,
+        inputs={"results": kind},
+        input_descriptions={"results": "The results to show."},
+        parameters={},
+        name=name,
+        description=description,
+        **details,
+    )
+
+
+def _register_replicated(
+    functions: tuple[Any, Any, Any], semantic_type: Any, own: dict[str, Any], **details: Any
+) -> None:
+    """A pipeline, and the two building blocks that it spreads over partitions."""
+    pipeline, batch, merge = functions
+    names, command = ["metadata", "column", *own, *_TESTING], pipeline.__name__.replace("_", "-")
+    register_analysis(
+        plugin.pipelines, pipeline, [*names, "num_partitions"], own | {"num_partitions": 1},
+        citations=_METHOD_CITATIONS, **details,
+        **_results_and_report(semantic_type, "Every replicate's counts, and their summary."),
+    )  # fmt: skip
+    register_analysis(
+        plugin.methods, batch, [*names, "batch", "batches"], own | {"batch": 1, "batches": 1},
+        outputs=[("results", semantic_type)],
+        output_descriptions={"results": "The results of this batch's replicates."},
+        name=f"Run one batch of {command}.",
+        description=f"A building block of {command}, which most users should call instead.",
+    )  # fmt: skip
+    plugin.methods.register_function(
+        function=merge,
+        inputs={"parts": List[semantic_type]},
+        input_descriptions={"parts": "All batches of one run."},
+        parameters={},
+        outputs=[("results", semantic_type)],
+        output_descriptions={"results": "The results of the whole run."},
+        name=f"Merge the batches of {command}.",
+        description=f"A building block of {command}, which most users should call instead.",
+    )
+
+
+register_analysis(
+    plugin.pipelines,
+    actions.consensus_differential_abundance,
+    ["metadata", "column", "reference", "all_pairs", *_TESTING],
+    {},
+    name="Find the features that differ, by many methods and their consensus.",
+    description="Runs up to 19 differential abundance methods, and gives each feature an effect "
+    "size, the methods' votes and a q-value that is calibrated by permutation.",
+    citations=_METHOD_CITATIONS,
+    examples={"two_groups": examples.consensus, "covariates": examples.adjusted_consensus},
+    **_results_and_report(DABenchConsensus, "Results per feature and method. Usable as metadata."),
+)
+_register_replicated(
+    (actions.shuffle_fdr, actions.shuffle_batch, actions.merge_shuffle),
+    DABenchShuffle,
+    {"group": None, "shuffle": "group", "replicates": 100},
+    name="Measure each method's false positives by shuffling labels.",
+    description="Gives the samples random labels many times, and counts what each method calls.",
+    examples={"one_group": examples.shuffle},
+)
+_register_replicated(
+    (actions.estimate_power, actions.power_batch, actions.merge_power),
+    DABenchPower,
+    {"group": None, "fold_changes": None, "sample_sizes": None, "replicates": 20}
+    | {"share_changed": 0.1, "one_way": False, "depth_ratio": 1.0, "bloom": False},
+    name="Measure power and false discoveries with known changes.",
+    description="Implants changes into random halves of one group's real samples, and reports "
+    "what each method and the consensus find.",
+    examples={"two_fold_changes": examples.power},
+)
+register_analysis(
+    plugin.pipelines,
+    actions.permanova,
+    ["metadata", "columns", "distance", "relative", "permutations", *_STUDY],
+    {"distance": "braycurtis", "relative": True, "permutations": 999},
+    name="Test how much of the variation between communities each column explains.",
+    description="PERMANOVA with marginal tests, and permutations that respect subjects.",
+    citations=[citations["anderson2001"]],
+    examples={"two_terms": examples.permanova},
+    **_results_and_report(DABenchPermanova, "R2, pseudo-F and p for each term."),
+)
+_register_report(
+    actions.overlap_profiles,
+    List[DABenchConsensus],
+    "Show how far the methods agree.",
+    "Overlap profiles, top-20 overlap and a PCoA of the methods, over one consensus result or many.",
+    examples={"one_result": examples.overlap},
+)
+for function, kind, command in [
+    (actions.consensus_report, DABenchConsensus, "consensus-differential-abundance"),
+    (actions.shuffle_report, DABenchShuffle, "shuffle-fdr"),
+    (actions.power_report, DABenchPower, "estimate-power"),
+    (actions.permanova_report, DABenchPermanova, "permanova"),
+]:
+    _register_report(function, kind, f"Draw the report of {command}.", "From its stored results.")

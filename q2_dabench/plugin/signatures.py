@@ -1,0 +1,52 @@
+"""Registers an action from the names of its parameters, so that none is spelled out twice."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import biom
+import pandas as pd
+from decorator import FunctionMaker
+
+from ..study.options import Options
+from .parameters import INPUTS, PARAMETERS
+
+REQUIRED = ("ctx", "table", "metadata", "column", "columns")
+_VIEWS = {"table": biom.Table, "taxonomy": pd.Series}
+_OPTION_DEFAULTS = {
+    name: None if value == () else value for name, value in asdict(Options()).items()
+}
+
+
+def register_analysis(
+    registry: Any,
+    function: Callable[..., Any],
+    names: list[str],
+    defaults: dict[str, Any],
+    **details: Any,
+) -> None:
+    """Wrap `function`, which takes keywords, in the full signature that QIIME 2 reads."""
+    is_pipeline = "ctx" in function.__annotations__
+    ordered = sorted(
+        [*["ctx"] * is_pipeline, *INPUTS, *names], key=lambda name: name not in REQUIRED
+    )
+    defaults = _OPTION_DEFAULTS | defaults
+    action = FunctionMaker.create(
+        f"{function.__name__}({', '.join(ordered)})",
+        "return function(**locals())",
+        {"function": function},
+        defaults=tuple(defaults.get(name) for name in ordered if name not in REQUIRED),
+        module=function.__module__,
+        addsource=False,
+    )
+    # QIIME 2 2022.11 refuses annotations on pipelines, and needs them on methods.
+    views = dict.fromkeys(names, object) | _VIEWS | {"return": function.__annotations__["return"]}
+    action.__annotations__ = {} if is_pipeline else views
+    registry.register_function(
+        function=action,
+        inputs={name: kind for name, (kind, _) in INPUTS.items()},
+        input_descriptions={name: text for name, (_, text) in INPUTS.items()},
+        parameters={name: PARAMETERS[name][0] for name in names},
+        parameter_descriptions={name: PARAMETERS[name][1] for name in names},
+        **details,
+    )

@@ -1,0 +1,120 @@
+"""Figures about the features of one contrast. They take its rows, the most convincing first."""
+
+import numpy as np
+import pandas as pd
+
+from ..results import ConsensusResult
+from . import plotting as plot
+from .plotting import DOWN, GREY, UP, Figure
+
+MOST_ROWS, MOST_POINTS, MOST_PANELS = 30, 3000, 12
+
+
+def _names(features: pd.DataFrame) -> list[str]:
+    pairs = zip(features["taxon"], features["feature-id"], features["lineage"], strict=True)
+    return [
+        name if not taxon else taxon if name == lineage else f"{taxon} · {name[:8]}"
+        for taxon, name, lineage in pairs
+    ]
+
+
+def _colours(features: pd.DataFrame) -> list[str]:
+    direction = np.where(features["log2_fold_change"] > 0, UP, DOWN)
+    return np.where(features["significant"], direction, GREY).tolist()
+
+
+def effect_sizes(features: pd.DataFrame, x_title: str) -> Figure:
+    top = features.head(MOST_ROWS).sort_values("log2_fold_change", ascending=False)
+    trace = {
+        "mode": "markers",
+        "x": top["log2_fold_change"],
+        "y": list(range(len(top))),
+        "error_x": {"array": 1.96 * top["se"], "color": GREY, "width": 0},
+        "marker": {"color": _colours(top), "size": 9},
+        "text": [plot.text(name) for name in top["feature-id"]],
+        "hoverinfo": "x+text",
+    }
+    y = plot.named_axis([plot.text(name, 36) for name in _names(top)])
+    return plot.figure([trace], 100 + 18 * len(top), xaxis=plot.axis(x_title), yaxis=y)
+
+
+def evidence(features: pd.DataFrame, x_title: str) -> Figure:
+    shown, scored = features.head(MOST_POINTS), features["score"].notna().any()
+    trace = {
+        "mode": "markers",
+        "x": shown["log2_fold_change"].round(3),
+        "y": shown["score"].abs().round(2) if scored else shown["votes"],
+        "marker": {"color": _colours(shown), "size": 6, "opacity": 0.75},
+        "text": [plot.text(name) for name in _names(shown)],
+        "hoverinfo": "text",
+    }
+    y = plot.axis("Panel score (absolute)" if scored else "Votes")
+    height = max(100 + 18 * min(len(features), MOST_ROWS), 320)
+    return plot.figure([trace], height, xaxis=plot.axis(x_title), yaxis=y)
+
+
+def method_grid(features: pd.DataFrame, tests: pd.DataFrame) -> Figure | None:
+    top = features.head(MOST_ROWS)
+    tests = tests[tests["feature-id"].isin(top["feature-id"])]
+    if tests.empty:
+        return None
+    state = np.where(tests["significant"], np.where(tests["effect"] > 0, 3, 0), 1 + tests["tested"])
+    grid = tests.assign(state=state).pivot(index="feature-id", columns="method", values="state")
+    grid = grid.loc[top["feature-id"], tests["method"].unique()]
+    words = np.array(["lower", "not tested", "not called", "higher"])
+    colours = [DOWN, "#ffffff", "#dde1e5", UP]
+    trace = {
+        "type": "heatmap",
+        "z": grid.to_numpy(),
+        "x": list(grid.columns),
+        "text": words[grid.to_numpy()].tolist(),
+        "hoverinfo": "x+text",
+        "colorscale": [
+            [(i + edge) / 4, colour] for i, colour in enumerate(colours) for edge in (0, 1)
+        ],
+        "zmin": -0.5,
+        "zmax": 3.5,
+        "xgap": 2,
+        "ygap": 2,
+        "showscale": False,
+    }
+    x = plot.axis(side="top", tickangle=-40, showgrid=False, ticks="")
+    y = plot.named_axis([plot.text(name, 44) for name in _names(top)], showgrid=False, ticks="")
+    margin = {"t": 100, "r": 60, "b": 10}
+    return plot.figure([trace], 130 + 18 * len(top), xaxis=x, yaxis=y, margin=margin)
+
+
+def abundances(features: pd.DataFrame, result: ConsensusResult) -> Figure:
+    top, levels = features.head(MOST_PANELS), result.run["levels"]
+    shares = result.abundances.pivot(index="sample-id", columns="feature-id", values="share")
+    shares, values = shares.loc[result.samples["sample-id"]], result.samples["value"].to_numpy()
+    contents = []
+    for feature, name in zip(top["feature-id"], _names(top), strict=True):
+        percent = (100 * shares[feature].to_numpy()).round(5)
+        floor = percent[percent > 0].min(initial=100) / 2
+        percent = np.maximum(percent, floor)
+        if levels:
+            style = {
+                "type": "box",
+                "boxpoints": "all",
+                "pointpos": 0,
+                "jitter": 0.6,
+                "hoverinfo": "y",
+            }
+            traces = [
+                style | {"y": percent[values == level], "x0": i, "line": {"width": 1}, "marker": {
+                    "color": plot.GROUP_COLOURS[i % len(plot.GROUP_COLOURS)], "size": 3}}
+                for i, level in enumerate(levels)
+            ]  # fmt: skip
+        else:
+            marker = {"color": DOWN, "size": 4}
+            traces = [
+                {"mode": "markers", "x": values.astype(float), "y": percent, "marker": marker}
+            ]
+        contents.append((plot.wrapped(name, 32), traces))
+    x = plot.axis(plot.text(result.run["column"]))
+    if levels:
+        x = plot.named_axis(
+            [plot.text(level, 14) for level in levels], range=[-0.6, len(levels) - 0.4]
+        )
+    return plot.panels(contents, 4, x, plot.axis("% of sample", type="log", dtick=1))

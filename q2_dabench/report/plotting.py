@@ -1,0 +1,76 @@
+"""What all figures share. A figure is the plain dictionary that plotly.js takes."""
+
+import html
+import textwrap
+from typing import Any
+
+Figure = dict[str, Any]
+
+UP, DOWN, GREY, DARK = "#d55e00", "#0072b2", "#b4bac1", "#1f2933"
+GROUP_COLOURS = [DOWN, UP, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", DARK, "#8c6d31"]
+
+
+def text(value: object, width: int = 200) -> str:
+    """Plotly reads a little HTML in every label, so the user's text is escaped."""
+    value = str(value)
+    return html.escape(value if len(value) <= width else value[: width - 1] + "…", quote=False)
+
+
+def wrapped(value: str, width: int) -> str:
+    return "<br>".join(
+        text(line) for line in textwrap.wrap(value, width, max_lines=2, placeholder="…")
+    )
+
+
+def axis(title: str = "", **settings: Any) -> dict[str, Any]:
+    base = {"automargin": True, "gridcolor": "#eceff2", "zerolinecolor": GREY}
+    return base | {"title": {"text": title, "standoff": 8}} | settings
+
+
+def named_axis(names: list[str], **settings: Any) -> dict[str, Any]:
+    """Positions 0, 1, ... from the top. Plotly would merge equal names, and parse numeric ones."""
+    ticks = {"tickvals": list(range(len(names))), "ticktext": names, "zeroline": False}
+    return axis(**(ticks | {"range": [len(names) - 0.5, -0.5]} | settings))
+
+
+def line(x: tuple[float, float], y: tuple[float, float], **settings: Any) -> dict[str, Any]:
+    ends = {"x0": x[0], "x1": x[1], "y0": y[0], "y1": y[1]}
+    return {"type": "line", "line": {"color": DARK, "width": 1, "dash": "dot"}} | ends | settings
+
+
+def figure(traces: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
+    base = {
+        "height": height,
+        "margin": {"t": 30, "r": 20, "b": 45, "l": 55},
+        "font": {"family": "system-ui, sans-serif", "size": 12, "color": DARK},
+        "hovermode": "closest",
+        "showlegend": False,
+    }
+    return {"data": traces, "layout": base | layout}
+
+
+def panels(
+    contents: list[tuple[str, list[dict[str, Any]]]],
+    columns: int,
+    x: dict[str, Any],
+    y: dict[str, Any],
+    **layout: Any,
+) -> Figure:
+    """A grid of small plots, from each one's title and traces. Axis titles stand at the edges."""
+    rows, traces, titles = -(-len(contents) // columns), [], []
+    for i, (title, own) in enumerate(contents):
+        n = i + 1 if i else ""
+        traces += [trace | {"xaxis": f"x{n}", "yaxis": f"y{n}"} for trace in own]
+        layout[f"xaxis{n}"] = x if i >= len(contents) - columns else x | {"title": {"text": ""}}
+        layout[f"yaxis{n}"] = y if i % columns == 0 else y | {"title": {"text": ""}}
+        place = {
+            "xref": f"x{n} domain",
+            "yref": f"y{n} domain",
+            "x": 0.5,
+            "y": 1,
+            "yanchor": "bottom",
+        }
+        titles.append({"text": title, "showarrow": False, "font": {"size": 11}} | place)
+    grid = {"rows": rows, "columns": columns, "pattern": "independent", "xgap": 0.25, "ygap": 0.4}
+    margin = {"t": 45, "r": 20, "b": 50, "l": 60}
+    return figure(traces, 70 + 190 * rows, grid=grid, annotations=titles, margin=margin, **layout)

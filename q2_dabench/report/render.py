@@ -1,0 +1,63 @@
+"""Writes a page, its downloads and Plotly's library into a folder."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+from plotly.offline import get_plotlyjs
+from plotly.utils import PlotlyJSONEncoder
+
+from .. import __version__
+
+_environment = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_environment.policies["json.dumps_kwargs"] = {"cls": PlotlyJSONEncoder, "separators": (",", ":")}
+
+
+def _for_spreadsheets(frame: pd.DataFrame) -> pd.DataFrame:
+    """A spreadsheet would run text that starts like a formula. An apostrophe keeps it text."""
+    safe = frame.copy(deep=False)
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        risky = [text for text in frame[name].unique() if str(text).startswith(tuple("=+-@\t\r"))]
+        if risky:
+            safe[name] = frame[name].where(~frame[name].isin(risky), "'" + frame[name])
+    return safe
+
+
+def table(frame: pd.DataFrame, headings: Mapping[str, str], rows: int = 15) -> dict[str, Any]:
+    """The data of a searchable table that shows `rows` at a time."""
+    cells = [
+        [float(f"{x:.3g}") for x in column] if column.dtype.kind == "f" else column.tolist()
+        for column in (frame[name] for name in headings)
+    ]
+    return {"headings": list(headings.values()), "columns": cells, "pageSize": rows}
+
+
+def dropped_tables(dropped: pd.DataFrame) -> dict[str, Any]:
+    samples = dropped[dropped["kind"] == "sample"]
+    features = dropped.loc[dropped["kind"] == "feature", "reason"].value_counts()
+    return {
+        "count": len(samples),
+        "samples": table(samples, {"id": "Sample", "reason": "Why"}),
+        "features": list(features.items()),
+    }
+
+
+def write_page(
+    folder: str | Path, template: str, downloads: Mapping[str, pd.DataFrame], **context: Any
+) -> None:
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, frame in downloads.items():
+        _for_spreadsheets(frame).to_csv(folder / f"{name}.tsv", sep="\t", index=False)
+    (folder / "plotly.min.js").write_text(get_plotlyjs(), encoding="utf-8")
+    page = _environment.get_template(template)
+    html = page.render(downloads=list(downloads), version=__version__, **context)
+    (folder / "index.html").write_text(html, encoding="utf-8")

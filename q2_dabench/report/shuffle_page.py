@@ -1,0 +1,104 @@
+"""The report on false positives under random labels."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..results import CONSENSUS, ShuffleResult
+from . import plotting as plot
+from .plotting import DOWN, UP, Figure
+from .render import dropped_tables, table, write_page
+
+MOST_POINTS = 500  # Replicates drawn per method. The figures in the table use all.
+
+
+def _distributions(replicates: pd.DataFrame, methods: list[str]) -> Figure:
+    percent = (100 * replicates["calls"] / replicates["tested"]).round(3)
+    style = {"type": "box", "orientation": "h", "boxpoints": "all", "pointpos": 0, "jitter": 0.7}
+    traces = [
+        style | {"x": percent[replicates["method"] == method], "y0": row, "name": method,
+                 "line": {"width": 1}, "marker": {"size": 3, "color": UP if method == CONSENSUS else DOWN}}
+        for row, method in enumerate(methods)
+    ]  # fmt: skip
+    x = plot.axis("% of features called", rangemode="tozero")
+    return plot.figure(traces, 90 + 26 * len(methods), xaxis=x, yaxis=plot.named_axis(methods))
+
+
+def _any_call(summary: pd.DataFrame, bound: float) -> Figure:
+    share = 100 * summary["share_with_calls"]
+    bars = {"array": 100 * summary["upper"] - share, "arrayminus": share - 100 * summary["lower"]}
+    trace = {
+        "mode": "markers",
+        "x": share,
+        "y": list(range(len(summary))),
+        "error_x": bars | {"color": plot.GREY, "width": 0},
+        "marker": {"size": 9, "color": np.where(summary["lower"] > bound, UP, DOWN).tolist()},
+        "hoverinfo": "x",
+    }
+    return plot.figure(
+        [trace],
+        90 + 26 * len(summary),
+        xaxis=plot.axis("% of replicates with any call", range=[-2, 102]),
+        yaxis=plot.named_axis(list(summary["method"])),
+        shapes=[plot.line((100 * bound, 100 * bound), (0, 1), yref="paper")],
+    )
+
+
+def _p_value_calibration(p_values: pd.DataFrame) -> Figure | None:
+    diagonal = {
+        "mode": "lines",
+        "x": [1e-4, 1],
+        "y": [1e-4, 1],
+        "line": {"color": plot.GREY, "width": 1},
+    }
+    contents = [
+        (str(method), [diagonal, {"mode": "lines+markers", "x": own["level"], "line": {"color": DOWN},
+                                  "y": own["count"] / own["count"].max(), "marker": {"size": 4}}])
+        for method, own in p_values.groupby("method", sort=False)
+        if own["count"].any()
+    ]  # fmt: skip
+    scale = {"type": "log", "range": [-4.2, 0.1], "dtick": 2, "exponentformat": "power"}
+    x, y = plot.axis("Threshold", **scale), plot.axis("Share of p below", **scale)
+    return plot.panels(contents, 5, x, y) if contents else None
+
+
+def _against_depth(replicates: pd.DataFrame, splits: pd.DataFrame) -> Figure:
+    contents = [
+        (str(method), [{"mode": "markers", "x": own["depth_ratio"].round(3), "y": own["calls"],
+                        "marker": {"color": DOWN, "size": 4}, "hoverinfo": "x+y"}])
+        for method, own in replicates.merge(splits).groupby("method", sort=False)
+    ]  # fmt: skip
+    y = plot.axis("False calls", rangemode="nonnegative")
+    return plot.panels(contents, 5, plot.axis("Depth ratio"), y)
+
+
+def write_shuffle(result: ShuffleResult, folder: str | Path) -> None:
+    run, ran = result.run, result.summary[result.summary["replicates"] > 0]
+    drawn = result.replicates.query(f"status == 'ok' and replicate <= {MOST_POINTS}")
+    bound = run["expected_share_with_calls"]
+    headings = {
+        "method": "Method",
+        "replicates": "Replicates",
+        "mean_percent_called": "Mean % called",
+        "share_with_calls": "Share with any call",
+        "lower": "95% from",
+        "upper": "to",
+        "verdict": "Verdict",
+    }
+    names = ("summary", "replicates", "splits", "p_values", "dropped")
+    write_page(
+        folder,
+        "shuffle.html",
+        {name: getattr(result, name) for name in names},
+        run=run,
+        methods=len(ran) - 1,
+        too_many=[name for name in ran.loc[ran["lower"] > bound, "method"] if name != CONSENSUS],
+        consensus=ran.set_index("method").loc[CONSENSUS].to_dict(),
+        table=table(result.summary, headings, 25),
+        distributions=_distributions(drawn, list(ran["method"])),
+        any_call=_any_call(ran, bound),
+        calibration=_p_value_calibration(result.p_values),
+        depth=_against_depth(drawn, result.splits),
+        dropped=dropped_tables(result.dropped),
+    )

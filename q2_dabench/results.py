@@ -1,0 +1,71 @@
+"""What the analyses return. docs/formats.md describes the columns.
+
+In each, `run` holds the settings that were used, and the notes that a reader must see.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+CONSENSUS = "consensus"  # The name under which the consensus is listed among the methods.
+
+
+@dataclass(frozen=True)
+class ConsensusResult:
+    features: pd.DataFrame
+    tests: pd.DataFrame
+    methods: pd.DataFrame
+    overall: pd.DataFrame
+    samples: pd.DataFrame
+    abundances: pd.DataFrame
+    dropped: pd.DataFrame
+    run: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ShuffleResult:
+    replicates: pd.DataFrame
+    summary: pd.DataFrame
+    splits: pd.DataFrame
+    p_values: pd.DataFrame
+    dropped: pd.DataFrame
+    run: dict[str, Any]
+
+    def labels(self, replicate: int) -> pd.Series:
+        """The labels that a replicate gave to the samples."""
+        values = self.splits.set_index("replicate").loc[replicate, "labels"].split()
+        levels = self.run["levels"]
+        labels = [levels[int(value)] if levels else float(value) for value in values]
+        return pd.Series(labels, index=self.run["samples"], name=self.run["column"])
+
+
+@dataclass(frozen=True)
+class PowerResult:
+    replicates: pd.DataFrame
+    summary: pd.DataFrame
+    dropped: pd.DataFrame
+    run: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class PermanovaResult:
+    terms: pd.DataFrame
+    dropped: pd.DataFrame
+    run: dict[str, Any]
+
+
+Result = ConsensusResult | ShuffleResult | PowerResult | PermanovaResult
+
+
+def by_evidence(features: pd.DataFrame) -> pd.DataFrame:
+    """The most convincing features first."""
+    keys = [
+        -features["log2_fold_change"].abs(),
+        -features["votes"],
+        -features["score"].abs().fillna(0),
+        features["q"].fillna(1),
+        ~features["significant"],
+    ]
+    return features.iloc[np.lexsort(keys)]

@@ -1,0 +1,104 @@
+"""The linear-model solver: one design, all features at once."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..runtime.arrays import Array
+from .pvalues import student_p
+
+ALIASED = 1e-11  # A column with less than this share of its sum of squares left adds nothing.
+
+
+class Estimates(NamedTuple):
+    """Contrasts by features."""
+
+    effect: Array
+    se: Array
+    df: Array
+
+    @property
+    def t(self) -> Array:
+        return self.effect / self.se
+
+    @property
+    def p(self) -> Array:
+        return student_p(self.t, self.df)
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    """One row per feature. An aliased coefficient is 0. Shared arrays have one row."""
+
+    coefficients: Array
+    unscaled: Array  # The coefficients' covariance over the residual variance.
+    aliased: Array
+    log_determinant: Array
+    rss: Array
+    df: Array
+
+    @property
+    def variance(self) -> Array:
+        return np.where(self.df > 0, self.rss / self.df, np.nan)
+
+    def unscaled_variance(self, contrasts: Array) -> Array:
+        return np.einsum("ci,fij,cj->cf", contrasts, self.unscaled, contrasts)
+
+    def estimates(self, contrasts: Array) -> Estimates:
+        unknown = (contrasts != 0) @ self.aliased.T
+        effect = np.where(unknown, np.nan, contrasts @ self.coefficients.T)
+        se = np.sqrt(self.unscaled_variance(contrasts) * self.variance)
+        return Estimates(effect, np.where(se > 0, se, np.nan), np.broadcast_to(self.df, se.shape))
+
+
+def invert(gram: Array) -> tuple[Array, Array, Array]:
+    """Sweep a stack of cross-product matrices: inverse, aliased columns, log determinant.
+
+    As in R, a column that depends on earlier ones is left out.
+    """
+    swept = np.array(np.moveaxis(gram, 0, -1), dtype=float, order="C")
+    p = len(swept)
+    aliased, log_determinant = np.empty((len(gram), p), bool), np.zeros(len(gram))
+    for k in range(p):
+        aliased[:, k] = ~(swept[k, k] > ALIASED * gram[:, k, k])
+        pivot = np.where(aliased[:, k], 1, swept[k, k])
+        log_determinant += np.log(pivot)
+        reciprocal = ~aliased[:, k] / pivot
+        row = swept[k] * reciprocal
+        swept -= swept[:, k, None] * row
+        swept[k], swept[:, k], swept[k, k] = row, row, -reciprocal
+    return -np.moveaxis(swept, -1, 0), aliased, log_determinant
+
+
+def solve_moments(gram: Array, cross: Array, total: Array, n: Array | int) -> LinearFit:
+    """Least squares from X'X, X'y and y'y."""
+    inverse, aliased, log_determinant = invert(gram)
+    coefficients = np.einsum("fij,fj->fi", inverse, cross)
+    rss = total - np.einsum("fi,fi->f", coefficients, cross)
+    rss[rss < 1e-13 * total] = 0  # What is left of a perfect fit is rounding.
+    return LinearFit(coefficients, inverse, aliased, log_determinant, rss, n - np.sum(~aliased, 1))
+
+
+def weighted_gram(weights: Array, x: Array) -> Array:
+    n, p = x.shape
+    return (weights @ (x[:, :, None] * x[:, None, :]).reshape(n, p * p)).reshape(-1, p, p)
+
+
+def least_squares(y: Array, x: Array, weights: Array | None = None) -> LinearFit:
+    """Fit each row of `y` on the columns of `x`. A weight of zero leaves a value out."""
+    if weights is None:
+        return solve_moments((x.T @ x)[None], y @ x, np.einsum("fs,fs->f", y, y), len(x))
+    weighted = weights * y
+    total = np.einsum("fs,fs->f", weighted, y)
+    n = np.count_nonzero(weights, axis=1)
+    return solve_moments(weighted_gram(weights, x), weighted @ x, total, n)
+
+
+def independent_columns(x: Array) -> Array:
+    """Which columns add something to those before them."""
+    return ~invert((x.T @ x)[None])[1][0]
+
+
+def orthonormal_basis(x: Array) -> Array:
+    return np.linalg.qr(x[:, independent_columns(x)])[0]

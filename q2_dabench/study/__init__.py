@@ -1,0 +1,1 @@
+"""From a table and its metadata to one validated study."""

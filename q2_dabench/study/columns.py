@@ -1,0 +1,146 @@
+"""Metadata columns: found, typed and checked."""
+
+import difflib
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from ..runtime.arrays import Array
+from .errors import InputError, listing
+from .options import Options
+from .table import unique_text
+
+MISSING_SPELLINGS = {"na", "n/a", "#n/a", "nan", "null", "missing", "not provided", "not collected"}
+MOST_CODES = 10  # Up to this many whole numbers could be group codes.
+
+
+@dataclass(frozen=True)
+class Variable:
+    """Numbers, or codes into sorted `levels`."""
+
+    name: str
+    values: Array
+    levels: tuple[str, ...] = ()
+
+    def take(self, chosen: Array) -> "Variable":
+        if not self.levels:
+            return Variable(self.name, self.values[chosen])
+        used, codes = np.unique(self.values[chosen], return_inverse=True)
+        return Variable(self.name, codes, tuple(self.levels[code] for code in used))
+
+    @property
+    def columns(self) -> Array:
+        """Its columns in a model matrix: the numbers, or an indicator per level but the first."""
+        if not self.levels:
+            return self.values[:, None].astype(float)
+        return (self.values[:, None] == np.arange(1, len(self.levels))).astype(float)
+
+
+def read_metadata(metadata: pd.DataFrame, samples: Array, named: list[str]) -> pd.DataFrame:
+    """The rows of the table's samples, in the table's order."""
+    if not isinstance(metadata, pd.DataFrame):
+        raise InputError("`metadata` must be a DataFrame, indexed by sample ID.")
+    for name in named:
+        _require_column(metadata, name)
+    rows = metadata.set_axis([str(name) for name in metadata.index])
+    rows = rows[rows.index.isin(samples)]
+    unique_text(rows.index, "sample IDs of the metadata")
+    if len(absent := pd.Index(samples).difference(rows.index)):
+        advice = "Add them to the metadata, or filter them out of the table."
+        if rows.empty:
+            advice = (
+                f"None match: the metadata has {listing(metadata.index, 3)}. Check that samples are "
+                "the rows of a DataFrame, or the columns of a BIOM table, and spelled alike."
+            )
+        raise InputError(
+            f"Samples of the table are not in the metadata: {listing(absent)}. {advice}"
+        )
+    return rows.loc[samples]
+
+
+def _require_column(metadata: pd.DataFrame, name: str) -> None:
+    if list(metadata.columns).count(name) > 1:
+        raise InputError(f"The metadata has several columns named {name!r}. Rename all but one.")
+    if name not in metadata.columns:
+        known = {str(column).casefold(): column for column in metadata.columns}
+        near = [known[match] for match in difflib.get_close_matches(str(name).casefold(), known)]
+        hint = (
+            f"Did you mean {listing(near)}?" if near else f"It has {listing(metadata.columns, 20)}."
+        )
+        formula = " Give one column name, not a formula." if set(str(name)) & set("~+*:") else ""
+        raise InputError(f"The metadata has no column {name!r}. {hint}{formula}")
+
+
+def has_value(cells: pd.Series) -> Array:
+    return (cells.notna() & (cells.astype(str).str.strip() != "")).to_numpy()
+
+
+def label(value: object) -> str:
+    """Text stays as given. A whole number loses the '.0' that readers of metadata add."""
+    if isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer():
+        return str(int(value))  # type: ignore[call-overload]
+    return str(value)
+
+
+def as_labels(cells: pd.Series) -> Variable:
+    text = [label(cell) for cell in cells]
+    levels = sorted(set(text))
+    spellings: dict[str, list[str]] = {}
+    for level in levels:
+        spellings.setdefault(" ".join(level.casefold().split()), []).append(level)
+    if clashes := [level for group in spellings.values() if len(group) > 1 for level in group]:
+        raise InputError(
+            f"Column {cells.name!r} has labels that differ only by letter case or spaces: "
+            f"{listing(clashes)}. Spell each label one way, or give them clearly different names."
+        )
+    numbers = pd.to_numeric(pd.Series(levels, dtype=object), errors="coerce")
+    if numbers.notna().all():
+        levels = [levels[i] for i in np.argsort(numbers.to_numpy(), kind="stable")]
+    return Variable(cells.name, pd.Index(levels, dtype=object).get_indexer(text), tuple(levels))
+
+
+def read_variable(cells: pd.Series, options: Options) -> Variable:
+    """Groups or numbers, as the user states or as the values leave no doubt."""
+    name = cells.name
+    declared = isinstance(cells.dtype, pd.CategoricalDtype) and name not in options.numeric
+    if name in options.categorical or declared:
+        return as_labels(cells)
+    text = cells.map(label).astype(object)
+    numbers = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float)
+    is_number, distinct = np.isfinite(numbers), text.nunique()
+    strays = text[~is_number]
+    if name not in options.numeric and distinct <= 2:
+        return as_labels(cells)
+    if strays.empty:
+        whole = np.all(numbers == np.rint(numbers))
+        if whole and distinct <= MOST_CODES and name not in options.numeric:
+            raise InputError(
+                f"Column {name!r} holds the whole numbers {listing(as_labels(cells).levels, 10)}, "
+                "which could be groups or a score. Name it in `categorical` or in `numeric`."
+            )
+        return Variable(name, numbers)
+    looks_numeric = is_number | text.str.fullmatch(r"\s*[<>]?=?\s*-?[\d.,]+\s*%?").to_numpy(bool)
+    if name in options.numeric or looks_numeric.mean() >= 0.5:
+        raise InputError(
+            f"Column {name!r} holds numbers, apart from {listing(strays.unique())} (samples "
+            f"{listing(strays.index, 4)}). Write plain numbers with a decimal point, and leave "
+            "missing cells empty. If these are labels, name the column in `categorical`."
+        )
+    if len(spelled := text[text.str.casefold().isin(MISSING_SPELLINGS)]):
+        raise InputError(
+            f"Column {name!r} has {listing(spelled.unique())} (samples {listing(spelled.index, 4)}), "
+            "which could be a group or a missing value. Empty those cells if they are missing, "
+            "or name the column in `categorical` to keep them as a group."
+        )
+    return as_labels(cells)
+
+
+def require_complete(cells: pd.Series, role: str) -> pd.Series:
+    if len(gaps := cells.index[~has_value(cells)]):
+        raise InputError(
+            f"The {role} {cells.name!r} has no value for {len(gaps)} samples: {listing(gaps)}. "
+            f"Fill the gaps, filter those samples out of the table, or leave out the {role}."
+        )
+    return cells

@@ -1,0 +1,102 @@
+"""The feature table: checked, sparse and in sorted order."""
+
+from dataclasses import dataclass, replace
+
+import biom
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ..runtime.arrays import Array
+from .errors import InputError, listing
+
+MOST_READS = 1e9  # A sample with more holds cells or copies per gram, not reads.
+LARGEST_PERCENT_TOTAL = 101
+
+
+@dataclass(frozen=True)
+class Table:
+    values: sparse.csr_matrix
+    features: Array
+    samples: Array
+
+    @property
+    def depths(self) -> Array:
+        return np.asarray(self.values.sum(axis=0)).ravel()
+
+    @property
+    def occurrences(self) -> Array:
+        return np.diff(self.values.indptr)
+
+    def with_samples(self, chosen: Array) -> "Table":
+        return Table(self.values[:, chosen], self.features, self.samples[chosen])
+
+    def with_features(self, chosen: Array) -> "Table":
+        return Table(self.values[chosen], self.features[chosen], self.samples)
+
+    def rounded(self) -> "Table":
+        values = self.values.rint()
+        values.eliminate_zeros()
+        return replace(self, values=values)
+
+
+def unique_text(ids: pd.Index | Array, what: str) -> Array:
+    text = pd.Index([str(name) for name in ids], dtype=object)
+    if text.has_duplicates:
+        repeated = listing(text[text.duplicated()].unique())
+        raise InputError(f"These {what} occur more than once: {repeated}. Make them unique.")
+    return text.to_numpy()
+
+
+def _frame_values(frame: pd.DataFrame) -> sparse.csr_matrix:
+    try:
+        return sparse.csr_matrix(frame.to_numpy(dtype=float, na_value=np.nan).T)
+    except (TypeError, ValueError) as error:
+        text = frame.select_dtypes(exclude="number").columns
+        raise InputError(
+            f"The table has values that are not numbers, in {listing(text)}. "
+            "It must hold abundances only, with the sample IDs as its index."
+        ) from error
+
+
+def read_table(table: biom.Table | pd.DataFrame) -> Table:
+    if isinstance(table, biom.Table):
+        values = sparse.csr_matrix(table.matrix_data, dtype=float)
+        features, samples = table.ids("observation"), table.ids("sample")
+    elif isinstance(table, pd.DataFrame):
+        values, features, samples = _frame_values(table), table.columns, table.index
+    else:
+        raise InputError(f"The table is a {type(table).__name__}. Give a biom.Table or DataFrame.")
+    features, samples = unique_text(features, "feature IDs"), unique_text(samples, "sample IDs")
+    if not len(features) or not len(samples):
+        raise InputError(f"The table is empty: {len(samples)} samples, {len(features)} features.")
+    invalid = np.flatnonzero(~np.isfinite(values.data) | (values.data < 0))
+    if len(invalid):
+        cells, first = values.tocoo(), invalid[0]
+        raise InputError(
+            f"The table has {len(invalid)} negative or non-finite values, such as "
+            f"{cells.data[first]:g} for feature {features[cells.row[first]]!r} in sample "
+            f"{samples[cells.col[first]]!r}. Give untransformed counts, with 0 for absence."
+        )
+    ordered = Table(values, features, samples).with_features(np.argsort(features))
+    ordered = ordered.with_samples(np.argsort(samples))
+    ordered.values.eliminate_zeros()
+    ordered.values.sort_indices()
+    return ordered
+
+
+def describe_values(table: Table) -> tuple[bool, str]:
+    """Whether the table holds read counts, and what the user must be told about it."""
+    depths = table.depths[table.depths > 0]
+    relative = (
+        " Only methods that are valid for proportions ran, and the test is relative: it compares "
+        "shares of each sample. An absolute answer needs measured microbial loads (`loads`)."
+    )
+    if depths.max(initial=0) >= MOST_READS:
+        return False, f"Sample totals reach {depths.max():.3g}, too many to be reads.{relative}"
+    if np.all(table.values.data == np.rint(table.values.data)):
+        return True, ""
+    # Per-million and percentage tables have fractions and one total for all samples.
+    if np.median(depths) <= LARGEST_PERCENT_TOTAL or np.ptp(depths) < 0.01 * depths.max():
+        return False, f"The table holds proportions, not read counts.{relative}"
+    return True, "The table has fractional counts. They were rounded to whole reads."

@@ -1,0 +1,59 @@
+"""Known changes in real samples. Reads are only removed or reassigned, so they stay counts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..runtime.arrays import Array
+
+BLOOM_TAXA, BLOOM_FOLD = 3, 10
+BLOOMED = 2
+
+
+@dataclass(frozen=True)
+class Scenario:
+    fold_change: float = 1.0
+    share_changed: float = 0.1
+    one_way: bool = False  # All changed features rise, rather than half of them.
+    depth_ratio: float = 1.0  # How many times shallower the second group is sequenced.
+    bloom: bool = False  # The most abundant taxa grow tenfold in the second group.
+
+
+def thin(counts: Array, kept: Array | float, random: np.random.Generator) -> Array:
+    """Keep each read with its cell's probability."""
+    kept = np.broadcast_to(kept, counts.shape)
+    cells = (counts > 0) & (kept < 1)
+    thinned = counts.astype(float)
+    thinned[cells] = random.binomial(counts[cells].astype(np.int64), kept[cells])
+    return thinned
+
+
+def _bloom(counts: Array, taxa: Array, random: np.random.Generator) -> Array:
+    """The taxa take reads from the rest, as far as a tenfold growth at equal depth implies."""
+    depths, blooming = counts.sum(axis=0), counts[taxa].sum(axis=0)
+    kept = np.tile(depths / (depths + (BLOOM_FOLD - 1) * blooming), (len(counts), 1))
+    kept[taxa] = 1
+    grown = thin(counts, kept, random)
+    freed = (depths - grown.sum(axis=0)).astype(np.int64)
+    grown[taxa] += random.multinomial(freed, (counts[taxa] / np.maximum(blooming, 1)).T).T
+    return grown
+
+
+def implant(
+    counts: Array, second: Array, scenario: Scenario, random: np.random.Generator
+) -> tuple[Array, Array]:
+    """New counts, and each feature's absolute change in the second group: -1, 0, 1 or BLOOMED."""
+    truth, blooming = np.zeros(len(counts)), np.zeros(0, int)
+    if scenario.bloom:
+        blooming = np.argsort(-np.sum(counts / counts.sum(axis=0), axis=1))[:BLOOM_TAXA]
+    if scenario.fold_change != 1:
+        candidates = np.setdiff1d(np.flatnonzero(counts.any(axis=1)), blooming)
+        how_many = max(round(scenario.share_changed * len(candidates)), 1)
+        changed = random.choice(candidates, how_many, replace=False)
+        truth[changed] = 1 if scenario.one_way else np.resize([1, -1], how_many)
+    # A feature rises in one group by being thinned in the other.
+    lowered = truth[:, None] == np.where(second, -1, 1)
+    counts = thin(counts, np.where(lowered, 1 / scenario.fold_change, 1), random)
+    if scenario.bloom:
+        counts[:, second], truth[blooming] = _bloom(counts[:, second], blooming, random), BLOOMED
+    return thin(counts, np.where(second, 1 / scenario.depth_ratio, 1), random), truth

@@ -1,0 +1,42 @@
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+here = Path(__file__).parent
+version = re.findall(r'__version__ = "(.+)"', (here / "q2_dabench/__init__.py").read_text("utf-8"))[
+    0
+]
+
+setup(
+    name="q2-dabench",
+    version=version,
+    description="Differential abundance by many methods, with a calibrated consensus, for QIIME 2.",
+    long_description=(here / "README.md").read_text("utf-8"),
+    long_description_content_type="text/markdown",
+    license="BSD-3-Clause",
+    python_requires=">=3.10",
+    packages=find_packages(include=["q2_dabench*"]),
+    package_data={
+        "q2_dabench.methods": ["originals.R"],
+        "q2_dabench.plugin": ["citations.bib"],
+        "q2_dabench.report": ["templates/*.html"],
+    },
+    # qiime2 and q2-types come with a QIIME 2 distribution. The Python functions need neither.
+    install_requires=[
+        "biom-format>=2.1.12",
+        "decorator",
+        "jinja2>=3",
+        "numba>=0.56",
+        "numpy>=1.24",
+        "pandas>=1.5",
+        "plotly>=5.4",
+        "scikit-bio>=0.5.8",
+        "scipy>=1.10",
+        "threadpoolctl>=3.1",
+        "tqdm",
+    ],
+    extras_require={"r": ["rpy2>=3.5"], "test": ["pytest", "selenium"]},
+    entry_points={"qiime2.plugins": ["q2-dabench=q2_dabench.plugin.plugin_setup:plugin"]},
+    zip_safe=False,
+)
