@@ -13,7 +13,7 @@ from ..study.design import Design
 from ..synthetic.implant import thin
 from .permutations import Exchangeable
 
-ROUNDS, REFERENCE_SHARE = 3, 0.85
+ROUNDS, NEAR, REFERENCE_SHARE = 3, 2.5, 0.85
 DOMINANT_SHARE = 0.02
 PSEUDOCOUNT = 0.5
 
@@ -32,6 +32,19 @@ class Baseline:
     @cached_property
     def logs(self) -> Array:
         return np.log2(self.normalised + PSEUDOCOUNT)
+
+    @cached_property
+    def roots(self) -> Array:
+        return np.sqrt(self.normalised)
+
+    @cached_property
+    def logs_where_present(self) -> Array:
+        """Centred, and 0 where absent. The strongest view of denoised data, with its many zeros."""
+        present = self.counts > 0
+        logs = np.log(np.where(present, self.normalised, 1))
+        return (
+            logs - logs.sum(1, keepdims=True) / np.maximum(present.sum(1, keepdims=True), 1)
+        ) * present
 
 
 def _as_reads(data: Abundances) -> Array:
@@ -84,7 +97,12 @@ def find_baseline(data: Abundances, design: Design, units: Exchangeable) -> Base
         return _on_reference(thin(counts, kept, random), weights, reference)
 
     for _ in range(ROUNDS):
-        scores = units.responses(np.sqrt(matched(reference).normalised)) @ units.tested.T
-        distance = np.linalg.norm(scores - np.median(scores, axis=0), axis=1)
-        reference = distance <= np.quantile(distance, REFERENCE_SHARE)
+        baseline = matched(reference)
+        views = (baseline.roots, baseline.logs_where_present)
+        scores = np.array([units.responses(view) @ units.tested.T for view in views])
+        distance = np.linalg.norm(scores - np.median(scores, axis=1, keepdims=True), axis=2).max(
+            axis=0
+        )
+        # Leaving out features that differ only by chance would add noise that no permutation has.
+        reference = distance <= max(NEAR, np.quantile(distance, REFERENCE_SHARE))
     return matched(reference)

@@ -11,6 +11,8 @@ from .baseline import Baseline
 from .permutations import Exchangeable
 
 STEPS_PER_UNIT, LARGEST_SCORE = 64, 8  # Scores are counted on this grid. Larger ones tie.
+# The permutations take the baseline as known. This much covers its error, by measurement.
+MARGIN = 1.1
 BINS = STEPS_PER_UNIT * LARGEST_SCORE + 1
 
 
@@ -29,12 +31,9 @@ def permutations_for(alpha: float) -> int:
 
 def _panel(baseline: Baseline, units: Exchangeable) -> Array:
     """One response per family of methods. The first sets the direction."""
-    present = baseline.counts > 0
-    logs = np.log(np.where(present, baseline.normalised, 1))
-    typical = logs.sum(axis=1, keepdims=True) / np.maximum(present.sum(axis=1, keepdims=True), 1)
-    where_present = units.responses((logs - typical) * present)
-    two_part = units.standardise(where_present + units.responses(present.astype(float)))
-    others = (baseline.logs, np.sqrt(baseline.normalised), midranks(baseline.normalised))
+    where_present = units.responses(baseline.logs_where_present)
+    two_part = units.standardise(where_present + units.responses(np.sign(baseline.counts)))
+    others = (baseline.logs, baseline.roots, midranks(baseline.normalised))
     return np.array([*map(units.responses, others), where_present, two_part], np.float32)
 
 
@@ -48,7 +47,8 @@ def _scores(panel: Array, labellings: Array) -> Array:
 
 
 def _bins(scores: Array) -> Array:
-    return (np.minimum(np.abs(scores), LARGEST_SCORE) * STEPS_PER_UNIT).astype(np.intp)
+    """From 0 for the strongest scores."""
+    return BINS - 1 - (np.minimum(np.abs(scores), LARGEST_SCORE) * STEPS_PER_UNIT).astype(np.int32)
 
 
 def calibrate(
@@ -64,29 +64,31 @@ def calibrate(
     """
     panel = _panel(baseline, units)
     labellings = units.labellings(permutations, random).astype(np.float32)
-    offsets = np.arange(len(labellings)) * BINS
+    offsets = np.arange(len(labellings), dtype=np.int32) * BINS
 
     def block(start: int) -> tuple[Array, Array]:
-        scores = _scores(panel[:, start : start + 256], labellings)
-        return scores[:, 0].copy(), (_bins(scores) + offsets).astype(np.int32)
+        scores = _scores(panel[:, start : start + 64], labellings)
+        return scores[:, 0].copy(), _bins(scores) + offsets
 
-    counts, real = np.zeros(len(labellings) * BINS, np.int64), []
-    for batch in np.array_split(np.arange(0, panel.shape[1], 256), panel.shape[1] // 2048 + 1):
+    counts, real = np.zeros((len(labellings), BINS), np.int32), []
+    for batch in np.array_split(np.arange(0, panel.shape[1], 64), panel.shape[1] // 2048 + 1):
         scores, cells = zip(*parallel_map(block, batch), strict=True)
-        counts += np.bincount(np.concatenate(cells).ravel(), minlength=len(counts))
+        counts += np.bincount(np.concatenate(cells).ravel(), minlength=counts.size).reshape(
+            -1, BINS
+        )
         real += scores
     score = np.concatenate(real).astype(float)
-    reached = np.cumsum(counts.reshape(-1, BINS)[:, ::-1], axis=1)[:, ::-1]
-    expected = reached.mean(axis=0)
+    reached = np.cumsum(counts, axis=1, out=counts)
+    expected = reached.sum(axis=0) / len(reached)
 
     own = _bins(score if direction is None else np.where(score * direction > 0, score, 0))
-    called = np.cumsum(np.bincount(own, minlength=BINS)[::-1])[::-1]
-    rates = np.minimum.accumulate(np.where(called > 0, expected / called, np.inf))
+    called = np.cumsum(np.bincount(own, minlength=BINS))
+    rates = np.minimum.accumulate(np.where(called > 0, expected / called, np.inf)[::-1])[::-1]
     # Correlated features can make a whole list by chance. So no q is below the share of
     # labellings whose best list looks as good as the real one's: an exact test of "no effect".
     best = 1 / np.max(reached / np.maximum(expected, 1e-300), axis=1)
     overlap = np.square(np.einsum("bku,ju->bkj", labellings, labellings[0])).sum(axis=(1, 2))
     same = overlap >= overlap[0] - 1e-4
-    any_effect = np.mean(same | (best <= max(rates[-1], best[0]) * (1 + 1e-9)))
-    q = np.clip(rates[own], any_effect, 1)
+    any_effect = np.mean(same | (best <= max(rates[0], best[0]) * (1 + 1e-9)))
+    q = np.clip(MARGIN * rates[own], any_effect, 1)
     return Calibration(score, expected[own] / len(score), q, permutations, float(same.mean()))

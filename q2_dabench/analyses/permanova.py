@@ -45,7 +45,7 @@ def _explained(gower: Array, x: Array) -> float:
 
 def _permutation_p(gower: Array, design: Design, times: int, random: np.random.Generator) -> float:
     """The other terms are projected out, so the term's sum of squares ranks as its pseudo-F."""
-    units = Exchangeable(design)
+    units = Exchangeable(design, stratified=False)  # As vegan permutes.
     if units.averaging is not None:
         gower = units.averaging @ (units.averaging @ gower).T
     reached = 0

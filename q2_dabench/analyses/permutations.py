@@ -41,7 +41,7 @@ class Exchangeable:
     Units are samples or, where subjects are compared with each other, the subjects' means.
     """
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, stratified: bool = True) -> None:
         tested, nuisance = design.matrix[:, design.tested_columns], design.nuisance
         self.averaging, self.flips = None, False
         if design.subjects is not None and design.is_paired:
@@ -51,7 +51,7 @@ class Exchangeable:
                 member = membership(design.subjects)
                 self.averaging = member.multiply(1 / member.sum(axis=1)).tocsr()
                 tested, nuisance = self.averaging @ tested, self.averaging @ nuisance
-            self.strata = _strata(tested, nuisance)
+            self.strata = _strata(tested, nuisance) if stratified else np.zeros(len(tested), int)
         self.basis = orthonormal_basis(np.hstack([membership(self.strata).toarray().T, nuisance]))
         self.df = len(self.basis) - self.basis.shape[1]
         self.tested = self._directions(tested.T[None])[0]

@@ -8,7 +8,7 @@ from ..stats.pvalues import normal_p
 from ..study.abundances import Abundances
 from ..study.design import Design
 from ..study.options import Options
-from .ancom_bc_bias import corrected, sandwich
+from .ancom_bc_bias import ROUNDING, corrected, sandwich
 from .outcome import Outcome, from_p
 
 
@@ -23,5 +23,5 @@ def test(logs: Array, design: Design, options: Options) -> Outcome:
     residuals = logs - coefficients @ x.T
     covariance = sandwich(residuals - residuals.mean(axis=0), x)
     effect, variance, _ = corrected(coefficients, covariance, design.contrasts(x))
-    se = np.sqrt(np.where(variance > 0, variance, np.nan))
+    se = np.sqrt(np.where(variance > ROUNDING, variance, np.nan))
     return from_p(effect, effect / se, normal_p(effect / se), options.alpha, se=se)

@@ -67,7 +67,7 @@ def _levels_seen(present: Array, codes: Array) -> Array:
 def _is_stable(
     logs: Array, present: Array, offsets: Array, design: Design, outcome: Outcome, alpha: float
 ) -> Array:
-    """Whether every pseudocount, on raw p-values, gives the same answer as the call."""
+    """Whether every pseudocount leaves the raw p-value on the same side of alpha."""
     x, contrasts = design.matrix, design.contrasts(design.matrix)
     # The response is linear in the log pseudocount, so two fits give all fifty.
     base, zeros = logs - offsets, 1 - present
@@ -77,8 +77,9 @@ def _is_stable(
     effect = contrasts @ fixed.coefficients.T + t * (contrasts @ varying.coefficients.T)
     variance = (fixed.rss + 2 * t * mixed + t**2 * varying.rss) / fixed.df
     size = np.abs(effect) / np.sqrt(variance * fixed.unscaled_variance(contrasts))
-    closest = np.where(outcome.significant, size.min(axis=0), size.max(axis=0))
-    return (student_p(closest, fixed.df) <= alpha) == outcome.significant
+    small = outcome.p <= alpha
+    closest = np.where(small, size.min(axis=0), size.max(axis=0))
+    return (student_p(closest, fixed.df) <= alpha) == small
 
 
 def test(prepared: tuple[Array, Array, Array], design: Design, options: Options) -> Outcome:

@@ -8,6 +8,8 @@ from ..runtime.arrays import Array
 from ..runtime.compiled import kernel
 from ..stats.linear import invert, weighted_gram
 
+ROUNDING = 1e-24  # A smaller variance is that of a perfect fit.
+
 
 def sandwich(residuals: Array, x: Array, added: Array | float = 0) -> Array:
     bread = invert((x.T @ x)[None])[0]
@@ -76,7 +78,7 @@ def _fit_mixture(beta: Array, variances: Array, shares: Array, means: Array, kap
 
 def estimate_bias(beta: Array, variances: Array) -> tuple[float, float]:
     """The shift that all features' coefficients share, and its variance."""
-    usable = np.isfinite(beta) & (variances > 0)
+    usable = np.isfinite(beta) & (variances > ROUNDING)
     beta, variances = beta[usable], variances[usable]
     if not len(beta):
         raise ValueError("No feature has an estimate from which to learn the bias.")

@@ -19,20 +19,20 @@ def _stratum_products(columns: Array, subjects: Array) -> tuple[Array, Array, Ar
     return products, np.append(0, sizes), np.append(0, how_many)
 
 
-def _nlme_df(design: Design) -> int:
+def _nlme_df(strata: Strata, design: Design) -> Array:
     """Degrees of freedom at the level where the tested column varies."""
     assert design.subjects is not None
     first = np.unique(design.subjects, return_index=True)[1][design.subjects]
     within = np.any(design.matrix != design.matrix[first], axis=0)
-    subjects = len(design.crossed)
-    return len(first) - subjects - within.sum() if within[1] else subjects - np.sum(~within)
+    subjects, n = strata.subjects[:, 1:].sum(axis=1), strata.subjects @ strata.sizes
+    return n - subjects - within.sum() if within[1] else subjects - np.sum(~within)
 
 
 def _p_values(strata: Strata, design: Design) -> Array:
     ratio = np.zeros(len(strata.moments)) if design.subjects is None else strata.best_ratio()
     estimates = strata.fit(ratio).estimates(design.contrasts(design.matrix))
     if design.subjects is not None:
-        estimates = estimates._replace(df=np.array(_nlme_df(design)))
+        estimates = estimates._replace(df=_nlme_df(strata, design))
     return estimates.p[0]
 
 

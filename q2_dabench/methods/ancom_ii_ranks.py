@@ -12,7 +12,7 @@ from ..stats.pvalues import normal_p
 from ..stats.rank_tests import EXACT_BELOW, count_subset_sums
 from ..stats.ranks import bucket_sort, sorting_space
 
-WELL_APPROXIMATED = 12  # Samples in each group, and outside the largest tie.
+WELL_APPROXIMATED = 8  # Samples in each group, and outside the largest tie.
 
 
 @kernel
@@ -130,8 +130,8 @@ def symmetric(values: Array, m: int) -> Array:
 def _exact_p_bounds(z: Array, informative: Array) -> tuple[Array, Array]:
     """Generous limits on the exact p, from its normal approximation. A test holds them to it."""
     close = informative >= WELL_APPROXIMATED
-    lowest = np.where(close, normal_p(z * (1.03 + 0.012 * z * z) + 0.12), (z < 1) * 0.1)
-    highest = np.where(close, normal_p(np.maximum(z * (0.95 - 0.03 * z) - 0.1, 0)), 1)
+    lowest = np.where(close, normal_p(z + (4 + z * z) / informative) * (z < 5), (z < 1) * 0.05)
+    highest = np.where(close, normal_p(np.maximum(z - 6 / informative, 0)), 1)
     return lowest, highest
 
 

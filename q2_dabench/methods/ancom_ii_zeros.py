@@ -7,9 +7,9 @@ from ..runtime.arrays import Array
 OUTLIER_SHARE = 0.05
 
 
-def _density(x: Array, mean: Array, sd: Array) -> Array:
+def _log_density(x: Array, share: Array, mean: Array, sd: Array) -> Array:
     sd = np.maximum(sd, 1e-100)
-    return np.exp(-0.5 * np.square(np.minimum(np.abs(x - mean) / sd, 1e100))) / sd
+    return np.log(share / sd) - np.square((x - mean) / sd) / 2
 
 
 def _moments(x: Array, members: Array) -> tuple[Array, Array]:
@@ -25,7 +25,7 @@ def _small_distant_cluster(x: Array) -> Array:
     low_sd, high_sd, share = high - low, high - low, np.full(low.shape, 0.75)
     lower = np.zeros(x.shape, bool)
     for _ in range(100):
-        update = share * _density(x, low, low_sd) >= (1 - share) * _density(x, high, high_sd)
+        update = _log_density(x, share, low, low_sd) >= _log_density(x, 1 - share, high, high_sd)
         if np.array_equal(update, lower):
             break
         lower, share = update, update.mean(axis=1, keepdims=True)

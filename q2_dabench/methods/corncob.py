@@ -111,17 +111,9 @@ def prepare(data: Abundances) -> Abundances:
     return data
 
 
-def _separated(data: Abundances, design: Design) -> Array:
-    """Features absent from a whole level of some factor have no finite estimate."""
-    separated = data.present.sum(axis=1) < (2 if design.is_numeric else 1)
-    for factor in (design.tested, *design.covariates):
-        for code in range(len(factor.levels)):
-            separated |= ~data.present.compress(factor.values == code, axis=1).any(axis=1)
-    return separated
-
-
 def test(data: Abundances, design: Design, options: Options) -> Outcome:
-    fitted = ~_separated(data, design)
+    # A feature that a whole level lacks has no finite estimate.
+    fitted = ~design.misses_a_level(data.present) & (data.present.sum(axis=1) > 1)
     # Equal rows in a run share their special functions.
     order = np.lexsort(design.matrix.T)
     mean_x, counts, depths = (

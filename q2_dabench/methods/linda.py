@@ -3,8 +3,6 @@
 import numpy as np
 
 from ..runtime.arrays import Array
-from ..stats.linear import least_squares
-from ..stats.mixed import satterthwaite, stratify
 from ..study.abundances import Abundances
 from ..study.design import Design
 from ..study.options import Options
@@ -16,11 +14,10 @@ def prepare(data: Abundances) -> Abundances:
 
 
 def _depth_follows_design(depths: Array, design: Design) -> bool:
-    x, y = design.matrix, np.log(depths / depths[0])[None]
-    slopes = np.eye(x.shape[1])[1:]
-    if design.subjects is None:
-        return bool(np.any(least_squares(y, x).estimates(slopes).p <= 0.1))
-    return bool(np.any(satterthwaite(stratify(y, x, design.subjects), slopes).p <= 0.1))
+    slopes = np.eye(design.matrix.shape[1])[1:]
+    return bool(
+        np.any(design.estimate(np.log(depths / depths[0])[None], contrasts=slopes).p <= 0.1)
+    )
 
 
 def _without_zeros(data: Abundances, design: Design) -> Array:

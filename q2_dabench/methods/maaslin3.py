@@ -34,20 +34,20 @@ def _against_median(estimates: Estimates) -> Estimates:
     return Estimates(effects, errors, estimates.df)
 
 
-def _prevalence(present: Array, design: Design) -> tuple[Array, Array]:
+def _prevalence(present: Array, design: Design, contrasts: Array) -> tuple[Array, Array]:
     """Log odds ratios and their z. A little of both outcomes in each sample prevents separation."""
-    x, contrasts = design.matrix, design.contrasts(design.matrix)
-    varies = ~present.all(axis=1)
+    x, varies = design.matrix, ~present.all(axis=1)
     added = (x.shape[1] - 1) / (2 * len(x))
-    weight = 1 + 2 * added
-    y = (present[varies] + added) / weight
+    weight, y = 1 + 2 * added, present[varies]
     effect, z = np.full((2, len(contrasts), len(present)), np.nan)
     if varies.any():
         if design.subjects is None:
-            coefficients, covariance = logistic_regression(y, x)
+            coefficients, covariance = logistic_regression((y + added) / weight, x)
             covariance /= weight
         else:
-            coefficients, covariance = logistic_mixed(y, x, design.subjects, weight)
+            # In the original's mixed model, separated features diverge after all.
+            separated = design.misses_a_level(y) | design.misses_a_level(~y)
+            coefficients, covariance = logistic_mixed(y, x, design.subjects, added, separated)
         effect[:, varies] = contrasts @ coefficients.T
         variance = np.einsum("ci,fij,cj->cf", contrasts, covariance, contrasts)
         z[:, varies] = effect[:, varies] / np.sqrt(np.where(variance > 0, variance, np.nan))
@@ -56,12 +56,19 @@ def _prevalence(present: Array, design: Design) -> tuple[Array, Array]:
 
 def test(prepared: tuple[Array, Array], design: Design, options: Options) -> Outcome:
     present, logs = prepared
-    relative = design.estimate(logs, present)
+    x, pairs = design.matrix, slice(len(design.pairs))
+    terms = np.vstack([design.contrasts(x), np.eye(x.shape[1])[design.tested_columns.stop :]])
+    every_term, (odds, z) = (
+        design.estimate(logs, present, terms),
+        _prevalence(present, design, terms),
+    )
+    family = np.vstack([every_term.p, normal_p(z)])
+    relative, odds, z = Estimates(*(part[pairs] for part in every_term)), odds[pairs], z[pairs]
     abundance = _against_median(relative)
-    odds, z = _prevalence(present, design)
 
     # A stronger change in abundance explains a change in detection, which is then not counted.
-    induced = benjamini_hochberg(relative.p) < options.alpha
+    # The original judges that with one family of both models and all terms.
+    induced = benjamini_hochberg(family.ravel()).reshape(family.shape)[pairs] < options.alpha
     induced &= (relative.effect * odds > 0) & (np.abs(relative.effect) > np.abs(odds))
     abundance_p, prevalence_p = abundance.p, normal_p(z)
     counted_p = np.where(induced, np.nan, prevalence_p)

@@ -41,7 +41,8 @@ def _positive_part(logs: Array, present: Array, x: Array) -> tuple[Array, Array]
     variance = np.full(len(logs), np.nan)
     varying = fit.rss > 0
     variance[varying], _ = moderate(fit.variance[varying], fit.df[varying])
-    penalty = variance / (positives * np.var(differences[varying], ddof=1))
+    between = np.var(differences[varying], ddof=1) if varying.sum() > 1 else np.nan
+    penalty = variance / (positives * between)
     # glmnet standardises the response, which rescales the penalty.
     return differences / (1 + penalty / logs.std(axis=1, where=present > 0)), variance
 

@@ -90,6 +90,8 @@ def test(method: Method, data: Abundances, design: Design, options: Options) -> 
         name: np.array(list(robjects.r["as.double"](column))).reshape(len(values), -1).T
         for name, column in result.items()
     }
+    for column in columns.values():
+        column[np.isnan(column)] = np.nan  # R's NA is a signalling NaN.
     effect, statistic, p = columns.pop("effect"), columns.pop("statistic", None), columns.pop("p")
     outcome = from_p(effect, statistic, p, options.alpha, **columns)
     return replace(outcome, samples=design.paired_samples if in_pairs else None)

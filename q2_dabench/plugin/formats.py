@@ -22,7 +22,11 @@ class DABenchRunFormat(model.TextFileFormat):
 
 
 class DABenchTableFormat(model.TextFileFormat):
-    """Which columns it needs depends on its folder, which checks them."""
+    def _validate_(self, level: str) -> None:
+        """Only the header. The columns depend on the folder, which checks them."""
+        with self.open() as lines:
+            if "\t" not in lines.readline():
+                raise ValidationError(f"{self.path.name} has no tab-separated header.")
 
 
 class _ResultFolder(model.DirectoryFormat):

@@ -69,7 +69,7 @@ def read_tsv(path: Path, required: str, rows: int | None = None) -> pd.DataFrame
     for name in frame.columns.intersection(["p", "q"]):
         if not frame[name].dropna().between(0, 1).all():
             raise ValueError(f"column {name} has values outside 0 to 1")
-    return frame
+    return frame.reset_index(drop=True)
 
 
 def read_record(path: Path) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Figures about the features of one contrast. They take its rows, the most convincing first."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 
@@ -88,7 +90,9 @@ def abundances(features: pd.DataFrame, result: ConsensusResult) -> Figure:
     top, levels = features.head(MOST_PANELS), result.run["levels"]
     shares = result.abundances.pivot(index="sample-id", columns="feature-id", values="share")
     shares, values = shares.loc[result.samples["sample-id"]], result.samples["value"].to_numpy()
-    contents = []
+    reference_first = sorted(levels, key=lambda level: level != result.run["reference"])
+    colours = zip(reference_first, cycle(plot.GROUP_COLOURS))
+    markers, contents = {level: {"color": colour, "size": 3} for level, colour in colours}, []
     for feature, name in zip(top["feature-id"], _names(top), strict=True):
         percent = (100 * shares[feature].to_numpy()).round(5)
         floor = percent[percent > 0].min(initial=100) / 2
@@ -99,13 +103,13 @@ def abundances(features: pd.DataFrame, result: ConsensusResult) -> Figure:
                 "boxpoints": "all",
                 "pointpos": 0,
                 "jitter": 0.6,
-                "hoverinfo": "y",
+                "line": {"width": 1},
             }
             traces = [
-                style | {"y": percent[values == level], "x0": i, "line": {"width": 1}, "marker": {
-                    "color": plot.GROUP_COLOURS[i % len(plot.GROUP_COLOURS)], "size": 3}}
+                style
+                | {"y": percent[values == level], "x0": i, "name": "", "marker": markers[level]}
                 for i, level in enumerate(levels)
-            ]  # fmt: skip
+            ]
         else:
             marker = {"color": DOWN, "size": 4}
             traces = [

@@ -50,9 +50,9 @@ def logistic_regression(y: Array, x: Array) -> tuple[Array, Array]:
 class _Laplace:
     """The Laplace approximation that lme4 maximises. The last parameter is the subjects' SD."""
 
-    def __init__(self, y: Array, x: Array, subjects: Array, weight: float) -> None:
-        self.y, self.x, self.subjects, self.weight = y, x, subjects, weight
-        self.member = membership(subjects) * weight
+    def __init__(self, y: Array, x: Array, subjects: Array, added: float, counted: Array) -> None:
+        self.y, self.x, self.subjects, self.added = y, x, subjects, added
+        self.counted, self.member = added * counted[:, None], membership(subjects)
         self.modes = np.zeros((len(y), self.member.shape[0]))
 
     def _totals(self, values: Array) -> Array:
@@ -60,28 +60,33 @@ class _Laplace:
 
     def __call__(self, parameters: Array, rows: Array) -> tuple[Array, Array]:
         """Log likelihood and gradient."""
-        y, u, sd = self.y[rows], self.modes[rows], parameters[:, -1:]
-        fixed, observed = parameters[:, :-1] @ self.x.T, self._totals(y)
+        y, u, sd, weight = self.y[rows], self.modes[rows], parameters[:, -1:], 1 + 2 * self.added
+        fixed, observed = parameters[:, :-1] @ self.x.T, self._totals(y + self.added)
         for _ in range(60):
             eta = fixed + (sd * u)[:, self.subjects]
             chance = 1 / (1 + np.exp(-eta))
-            variance = chance * (1 - chance)
-            information, residual = self._totals(variance), observed - self._totals(chance)
+            variance = weight * chance * (1 - chance)
+            information, pull = self._totals(variance), observed - weight * self._totals(chance)
             precision = 1 + sd**2 * information
-            step = (sd * residual - u) / precision
+            step = (sd * pull - u) / precision
             reach = np.abs(sd * step) + 1e-300
             if not np.nanmax(np.abs(step), initial=0) > 1e-8:
                 break
             u = u + step * np.log1p(reach) / reach
         self.modes[rows] = np.nan_to_num(u)
-        skew = variance * (1 - 2 * chance)
-        total_skew, shrinkage = self._totals(skew), sd**2 / precision
-        per_sample = y - chance - (shrinkage / 2)[:, self.subjects] * skew
-        per_sample += (shrinkage**2 * total_skew / 2)[:, self.subjects] * variance
-        mode_shift = u + sd * (residual - sd * information * u) / precision
-        by_sd = residual * u - (sd * information + sd**2 * total_skew * mode_shift / 2) / precision
-        value = self.weight * _log_likelihood(y, eta)[0] - np.sum(u**2 + np.log(precision), 1) / 2
-        return value, np.column_stack([self.weight * per_sample @ self.x, by_sd.sum(axis=1)])
+
+        hits, trials = y + self.counted[rows], 1 + 2 * self.counted[rows]
+        value = trials[:, 0] * _log_likelihood(hits / trials, eta)[0]
+        value -= np.sum(u**2 + np.log(precision), axis=1) / 2
+        # The gradient at fixed modes, plus what the modes' own movement adds.
+        by_eta = hits - trials * chance
+        by_eta -= (sd**2 / precision / 2)[:, self.subjects] * variance * (1 - 2 * chance)
+        by_intercept = self._totals(by_eta)
+        by_mode = (sd * by_intercept - u) / precision
+        by_fixed = (by_eta - (sd * by_mode)[:, self.subjects] * variance) @ self.x
+        by_sd = by_intercept * u - sd * information / precision
+        by_sd += by_mode * (pull - sd * information * u)
+        return value, np.column_stack([by_fixed, by_sd.sum(axis=1)])
 
     def information(self, parameters: Array, rows: Array, gradient: Array) -> Array:
         steps = 1e-4 * np.eye(parameters.shape[1])
@@ -89,12 +94,19 @@ class _Laplace:
         return (slopes + slopes.swapaxes(1, 2)) / 2
 
 
-def logistic_mixed(y: Array, x: Array, subjects: Array, weight: float) -> tuple[Array, Array]:
-    """As `logistic_regression`, with a normal intercept per subject. All samples have `weight`."""
-    start = np.column_stack([logistic_regression(y, x)[0], np.ones(len(y))])
+def logistic_mixed(
+    y: Array, x: Array, subjects: Array, added: float, counted: Array
+) -> tuple[Array, Array]:
+    """As `logistic_regression`, with a normal intercept per subject.
+
+    Each sample also holds `added` of a success and of a failure. lme4 uses those for the subjects'
+    intercepts, but rounds them out of its likelihood. The features in `counted` keep them.
+    """
+    fixed = logistic_regression((y + added) / (1 + 2 * added), x)[0]
+    start = np.column_stack([fixed, np.ones(len(y))])
 
     def fit_rows(block: slice) -> tuple[Array, Array]:
-        model, parameters = _Laplace(y[block], x, subjects, weight), start[block].copy()
+        model, parameters = _Laplace(y[block], x, subjects, added, counted[block]), start[block]
         active = np.arange(len(parameters))
         value, gradient = model(parameters, active)
         information = np.empty((*parameters.shape, parameters.shape[1]))

@@ -116,6 +116,14 @@ class Design:
         """How many samples `differences` uses, if there are subjects."""
         return None if self.subjects is None else int(self.crossed[self.subjects].sum())
 
+    def misses_a_level(self, present: Array) -> Array:
+        """Per feature, whether some level of some factor has it in no sample."""
+        missing = np.zeros(len(present), bool)
+        for factor in (self.tested, *self.covariates):
+            for code in range(len(factor.levels)):
+                missing |= ~present.compress(factor.values == code, axis=1).any(axis=1)
+        return missing
+
     def take(self, chosen: Array) -> "Design":
         """The design of some samples. Covariates that have become redundant are left out."""
         tested = self.tested.take(chosen)
@@ -136,9 +144,12 @@ class Design:
         chosen = np.isin(self.tested.values, pair) | self.is_numeric
         return chosen, self if chosen.all() else replace(self, pairs=((0, 1),)).take(chosen)
 
-    def estimate(self, y: Array, seen: Array | None = None) -> Estimates:
-        """Contrasts by least squares or, with subjects, by a random intercept."""
-        x, contrasts = self.matrix, self.contrasts(self.matrix)
+    def estimate(
+        self, y: Array, seen: Array | None = None, contrasts: Array | None = None
+    ) -> Estimates:
+        """By least squares or, with subjects, by a random intercept. By default, of the pairs."""
+        x = self.matrix
+        contrasts = self.contrasts(x) if contrasts is None else contrasts
         weights = None if seen is None else seen.astype(float)
         centred = y - y.mean(axis=1, keepdims=True, where=True if seen is None else seen)
         if self.subjects is None:

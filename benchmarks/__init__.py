@@ -1,0 +1,1 @@
+"""Speed and error rates, on public data."""

@@ -1,0 +1,82 @@
+"""The native methods against the R packages themselves, through engine="r"."""
+
+import sys
+from functools import cache
+
+import numpy as np
+import pytest
+
+from benchmarks.data import UNFILTERED
+from q2_dabench.methods import r_engine
+from q2_dabench.methods.registry import METHODS
+
+from ..helpers import make_study, method_rows, require_r, run
+from .agreement import assert_agrees
+
+IN_R = [name for name, method in METHODS.items() if method.in_r]
+VOOM = ["limma-voom-tmm", "limma-voom-tmmwsp"]
+MODELS = ["deseq2", "edger", *VOOM]
+# Name: the table's shape, the options, and the methods that support the design.
+CASES = {
+    "5 against 5": ({"sizes": (5, 5)}, {}, IN_R),
+    "3 against 3": ({"sizes": (3, 3)}, {}, IN_R),
+    "unequal groups": ({"sizes": (6, 40)}, {}, IN_R),
+    "very uneven depth": ({"depth_sd": 1.5}, {}, IN_R),
+    "90% zeros": ({"carried": 0.1, "features": 400}, {}, IN_R),
+    "no zeros": ({"carried": 2, "sizes": (60, 55)}, {}, IN_R),
+    "three groups": ({"sizes": (10, 12, 8)}, {"all_pairs": True, "reference": "b"}, IN_R),
+    "covariates": ({"sizes": (20, 20)}, {"covariates": ["age", "site"]}, MODELS),
+    "a factor": ({"sizes": (16, 16, 16)}, {"covariates": ["site"], "all_pairs": True}, MODELS),
+    "numeric column": ({}, {"column": "age", "covariates": ["group"]}, MODELS),
+    "pairs": (
+        {"sizes": (12, 11), "subjects": "paired"},
+        {"subject": "person"},
+        [name for name in IN_R if name != "metagenomeseq"],
+    ),
+    "nested": (
+        {"sizes": (24, 24), "subjects": "nested"},
+        {"subject": "person", "covariates": ["age"]},
+        VOOM,
+    ),
+}
+
+
+@cache
+def both_engines(case):
+    require_r("DESeq2", "edgeR", "limma", "metagenomeSeq", "statmod")
+    shape, options, methods = CASES[case]
+    study = make_study(**{"features": 200, "seed": 1} | shape)
+    options = options | UNFILTERED | {"methods": methods, "rule": "majority"}
+    return run(*study, **options), run(*study, engine="r", **options)
+
+
+@pytest.mark.parametrize("case, method", [(case, m) for case in CASES for m in CASES[case][2]])
+def test_agrees_with_r(case, method):
+    ours, theirs = (method_rows(result, method).reset_index() for result in both_engines(case))
+    assert_agrees(method, ours, theirs)
+    both = ours["tested"] & theirs["tested"]
+    assert np.median(np.abs(ours["effect"] - theirs["effect"])[both]) < 1e-3
+
+
+def test_each_method_reports_its_engine_and_version():
+    require_r("edgeR")
+    table, metadata = make_study()
+    metadata["group"] = metadata["group"].map({"a": "'); stop('a", "b": '"对照\\'})
+    methods = run(table, metadata, methods=["edger", "linda"], engine="r").methods
+    assert list(methods["status"]) == ["ok", "ok"]
+    assert list(methods["engine"]) == ["r", "native"]
+    assert methods["version"][0].startswith("edgeR ")
+
+
+def test_a_missing_package_is_named(monkeypatch):
+    require_r()
+    monkeypatch.setitem(r_engine.PACKAGES, "edger", ["NoSuchPackage"])
+    with pytest.raises(ValueError, match="needs NoSuchPackage. Install"):
+        run(*make_study(), methods=["edger"], engine="r")
+
+
+def test_missing_rpy2_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "rpy2", None)
+    r_engine._originals.cache_clear()
+    with pytest.raises(ValueError, match="needs rpy2, R, edgeR"):
+        run(*make_study(), methods=["edger"], engine="r")

@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.data import UNFILTERED
+
+from ..helpers import method_rows, run
+from .agreement import assert_agrees
+
+DESIGNS = {
+    "plain": {},
+    "covariates": {"covariates": ["age", "site"]},
+    "subjects": {"covariates": ["age"], "subject": "person"},
+}
+TABLE, METADATA, EXPECTED = (
+    pd.read_csv(Path(__file__).parent / "originals" / f"{name}.tsv", sep="\t", index_col=0)
+    for name in ("table", "metadata", "expected")
+)
+RECORDED = dict(list(EXPECTED.groupby(["design", "method"])))
+
+
+@pytest.mark.parametrize("design, method", RECORDED)
+def test_agrees_with_the_original(design, method):
+    theirs = RECORDED[design, method].assign(significant=lambda rows: rows["q"] < 0.05)
+    result = run(TABLE.T, METADATA, methods=[method], **DESIGNS[design], **UNFILTERED)
+    ours = method_rows(result, method).loc[theirs.index]
+    if method == "ancom-ii":
+        w = theirs["statistic"]
+        theirs["significant"] = w > 0.9 * (w.count() - 1)
+        assert np.nanmax(np.abs(ours["script_effect"] - theirs["effect"])) < 1e-6
+    if (design, method) == ("subjects", "maaslin3"):
+        # The original's mixed model of presence diverges where a group has none or only zeros.
+        varies = (TABLE > 0).T.groupby(METADATA["group"]).nunique().min() == 2
+        assert varies.mean() > 0.85
+        ours, theirs = ours[varies], theirs[varies]
+    assert_agrees(method, ours, theirs, by_lme4=design == "subjects")

@@ -1,0 +1,156 @@
+import importlib.util
+import inspect
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import qiime2
+import qiime2.sdk.usage
+
+import q2_dabench
+from q2_dabench import ConsensusResult, PowerResult, ShuffleResult
+from q2_dabench.methods.registry import METHODS
+
+from ..helpers import QUICK, assert_same_result, make_study, run
+
+ANALYSES = ["consensus_differential_abundance", "shuffle_fdr", "estimate_power", "permanova"]
+REPLICATED = [
+    ("shuffle_fdr", ShuffleResult, {"replicates": 6}),
+    ("estimate_power", PowerResult, {"replicates": 5, "fold_changes": [4.0], "sample_sizes": [12]}),
+]
+
+
+def has(module):
+    return importlib.util.find_spec(module) is not None
+
+
+def test_the_action_gives_what_the_function_gives(actions, inputs):
+    results, report = actions["consensus_differential_abundance"](*inputs, "group", reference="b")
+    assert_same_result(results.view(ConsensusResult), run(*make_study(carried=1.2), reference="b"))
+    assert str(report.type) == "Visualization"
+    cited = " ".join(results.citations)
+    assert cited.count("consensus_differential_abundance") == len(
+        {m.citation for m in METHODS.values()}
+    )
+
+
+@pytest.mark.parametrize("name", ANALYSES)
+def test_actions_and_functions_have_the_same_defaults(actions, name):
+    own = inspect.signature(getattr(q2_dabench, name)).parameters
+    for parameter, spec in actions[name].signature.parameters.items():
+        if parameter in own and spec.has_default() and spec.default is not None:
+            assert spec.default == own[parameter].default
+
+
+def test_every_usage_example_runs(actions):
+    examples = [example for action in actions.values() for example in action.examples.values()]
+    assert len(examples) == 6
+    for example in examples:
+        example(qiime2.sdk.usage.ExecutionUsage())
+
+
+def test_declared_categorical_numbers_are_groups(actions, inputs):
+    metadata = inputs[1].to_dataframe().assign(stage=["01", "02", "03"] * 10)
+    results, _ = actions["consensus_differential_abundance"](
+        inputs[0], qiime2.Metadata(metadata), "stage", **QUICK
+    )
+    assert list(results.view(pd.DataFrame)["contrast"].unique()) == ["02 vs 01", "03 vs 01"]
+    view = results.view(qiime2.Metadata)
+    assert view.id_count == 80
+    assert {"q (02 vs 01)", "significant (03 vs 01)", "q (overall)"} <= set(view.columns)
+
+
+@pytest.mark.parametrize("name, kind, options", REPLICATED)
+@pytest.mark.parametrize("partitions", [1, 4])
+def test_partitions_change_nothing(actions, inputs, name, kind, options, partitions):
+    results, _ = actions[name](*inputs, "group", num_partitions=partitions, **options, **QUICK)
+    expected = getattr(q2_dabench, name)(*make_study(carried=1.2), "group", **options, **QUICK)
+    assert_same_result(results.view(kind), expected)
+
+
+@pytest.mark.skipif(not has("parsl"), reason="this release of QIIME 2 has no parallel pipelines")
+def test_two_parsl_workers_give_the_serial_result(actions, inputs, tmp_path, monkeypatch):
+    import parsl
+    from qiime2.sdk.parallel_config import ParallelConfig
+
+    monkeypatch.setenv("PATH", f"{sys.prefix}/bin", prepend=":")
+    workers = parsl.HighThroughputExecutor(
+        label="default", address="127.0.0.1", max_workers_per_node=2, cores_per_worker=0.5
+    )
+    with ParallelConfig(parsl.Config(executors=[workers], run_dir=str(tmp_path))):
+        for name, kind, options in REPLICATED:
+            results, _ = (
+                actions[name]
+                .parallel(*inputs, "group", num_partitions=4, **options, **QUICK)
+                ._result()
+            )
+            serial, _ = actions[name](*inputs, "group", **options, **QUICK)
+            assert_same_result(results.view(kind), serial.view(kind))
+
+
+@pytest.mark.skipif(not has("parsl"), reason="this release of QIIME 2 cannot resume pipelines")
+def test_an_interrupted_run_resumes(actions, inputs, tmp_path, monkeypatch):
+    shuffle, ran, fail_at = q2_dabench.shuffle_fdr, [], [3]
+
+    def interrupted(**arguments):
+        if arguments["batch"] in fail_at:
+            raise RuntimeError("interrupted")
+        ran.append(arguments["batch"])
+        return shuffle(**arguments)
+
+    monkeypatch.setattr(q2_dabench, "shuffle_fdr", interrupted, raising=False)
+    cache = qiime2.Cache(str(tmp_path / "cache"))
+    with cache:
+        pool = cache.create_pool("run", reuse=True)
+        with pool, pytest.raises(RuntimeError, match="interrupted"):
+            actions["shuffle_fdr"](*inputs, "group", replicates=4, num_partitions=4, **QUICK)
+        fail_at.clear()
+        with pool:
+            results, _ = actions["shuffle_fdr"](
+                *inputs, "group", replicates=4, num_partitions=4, **QUICK
+            )
+        assert ran == [1, 2, 3, 4]
+        assert results.view(ShuffleResult).replicates["replicate"].nunique() == 4
+
+
+@pytest.mark.skipif(not has("q2cli"), reason="this lane has no `qiime` command")
+def test_the_command_line_and_filtering_by_the_result(inputs, tmp_path):
+    def qiime(*arguments):
+        done = subprocess.run(
+            [sys.executable, "-m", "q2cli", *arguments],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+
+    inputs[0].save(str(tmp_path / "table.qza"))
+    inputs[1].save(str(tmp_path / "metadata.tsv"))
+    qiime(*"dabench consensus-differential-abundance --i-table table.qza --m-metadata-file metadata.tsv "
+          "--p-column group --p-reference a --o-results results.qza --o-report report.qzv".split())  # fmt: skip
+    qiime(*"feature-table filter-features --i-table table.qza --m-metadata-file results.qza "
+          "--o-filtered-table called.qza --p-where".split(), "significant='True' AND q<0.05")  # fmt: skip
+    features, called = (
+        qiime2.Artifact.load(str(tmp_path / name)).view(pd.DataFrame)
+        for name in ("results.qza", "called.qza")
+    )
+    assert set(called.columns) == set(features.query("significant")["feature-id"]) != set()
+
+
+@pytest.mark.parametrize(
+    "code, absent",
+    [
+        ("import q2_dabench.plugin.plugin_setup", {"numba", "plotly", "rpy2"}),
+        (
+            "import q2_dabench as q; s = q.example_study(12, 30); "
+            "q.consensus_differential_abundance(s.table, s.metadata, 'group')",
+            {"qiime2", "rachis", "rpy2"},
+        ),
+    ],
+)
+def test_heavy_and_optional_modules_stay_unloaded(code, absent):
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True
+    )
+    assert not absent & set(loaded.split())

@@ -1,0 +1,189 @@
+"""The reports, in a real browser."""
+
+import os
+import time
+
+import pandas as pd
+import pytest
+
+import q2_dabench
+
+from ..helpers import QUICK, make_study, missing, require_program, run
+
+HOSTILE = [
+    "</script><script>window.hacked=1</script>",
+    "<img src=x onerror=window.hacked=1>",
+    "=cmd()",
+]
+QUIET = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    try:
+        from selenium import webdriver
+        from selenium.webdriver.chrome.service import Service
+    except ImportError:
+        missing("selenium")
+    options = webdriver.ChromeOptions()
+    options.binary_location = require_program("chromium")
+    for flag in QUIET.split() + ["no-sandbox"] * (os.geteuid() == 0) + ["window-size=1250,900"]:
+        options.add_argument(f"--{flag}")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    downloads = tmp_path_factory.mktemp("downloads")
+    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
+    with webdriver.Chrome(
+        service=Service(require_program("chromedriver")), options=options
+    ) as driver:
+        driver.downloads = downloads
+        yield driver
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    def open_report(result):
+        q2_dabench.write_report(result, tmp_path)
+        browser.get((tmp_path / "index.html").as_uri())
+        assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
+        assert not browser.execute_script(
+            "return performance.getEntries().some(e => /^http/.test(e.name))"
+        )
+        assert len(find(browser, "figure.shown .plot-container")) == len(
+            find(browser, "figure.shown")
+        )
+        return find(browser, "body")[0].text
+
+    return open_report
+
+
+def find(browser, selector):
+    return browser.find_elements("css selector", selector)
+
+
+def figures(browser):
+    return {figure.get_attribute("data-figure") for figure in find(browser, "figure.shown")}
+
+
+def column(browser, number):
+    return [cell.text for cell in find(browser, f"[data-table=features] td:nth-child({number})")]
+
+
+def test_consensus_report(browser, show):
+    table, metadata = make_study((20, 20), carried=1.2)
+    table.loc["s003"] //= 200
+    taxonomy = pd.Series(
+        [f"k__B; p__P; c__C; o__O; f__F; g__Genus{i}" for i in range(80)], table.columns
+    )
+    result = run(table, metadata, taxonomy=taxonomy)
+    text = show(result)
+    calls = result.features["significant"].sum()
+    assert find(browser, ".answer")[0].text.startswith(
+        f"{calls} of 80 features differ (b vs a) by the calibrated"
+    )
+    for part in (
+        "higher in b",
+        "The reference is a",
+        "What q claims",
+        "s003 too shallow",
+        "deseq2 (Love 2014)",
+        "R²",
+    ):
+        assert part in text
+    assert figures(browser) == {
+        "effect-sizes", "evidence", "feature-by-method", "abundances", "overlap-profiles", "top-20-overlap", "method-pcoa",
+    }  # fmt: skip
+
+    find(browser, "[data-table=features] th")[4].click()
+    lowest = result.features.nsmallest(15, "log2_fold_change")["feature-id"]
+    assert column(browser, 2)[0] == lowest.iloc[0] and set(column(browser, 2)) == set(lowest)
+    find(browser, "[data-table=features] input")[0].send_keys("genus42")
+    assert column(browser, 2) == ["f042"]
+
+    find(browser, "[data-figure=effect-sizes] figcaption button")[0].click()
+    saved = browser.downloads / "effect-sizes.svg"
+    for _ in range(200):
+        time.sleep(0.05 * (not saved.exists()))
+    assert "Genus" in saved.read_text(encoding="utf-8")
+
+
+def test_users_text_stays_text(browser, show, tmp_path):
+    table, metadata = make_study(carried=2)
+    table.columns = HOSTILE + list(table.columns[3:])
+    metadata[HOSTILE[0]] = metadata["group"].map({"a": HOSTILE[1], "b": "<b>bold</b>"})
+    text = show(run(table, metadata, HOSTILE[0], **QUICK))
+    assert browser.execute_script("return window.hacked") is None
+    assert set(HOSTILE) <= set(column(browser, 1)) and "vs <b>bold</b>" in text
+    assert "<b>bold</b>" in [tick.text for tick in find(browser, "[data-figure=abundances] .xtick")]
+    assert "'=cmd()" in set(pd.read_csv(tmp_path / "features.tsv", sep="\t")["feature-id"])
+
+
+def test_each_contrast_has_its_answer_and_figures(browser, show):
+    text = show(run(*make_study((10, 10, 10)), **QUICK))
+    assert (
+        len(find(browser, ".answer")) == 2
+        and "Overall test" in text
+        and "multiple-testing family" in text
+    )
+    find(browser, "summary")[1].click()
+    for _ in range(100):
+        time.sleep(0.05 * bool(find(browser, "figure:not(.shown)")))
+    assert len(find(browser, "[data-figure=effect-sizes] .plot-container")) == 2
+
+
+def test_reports_with_nothing_to_show(show):
+    table, metadata = make_study()
+    assert "None of 80 features differs with age" in show(
+        run(table, metadata, "age", rule="unanimous")
+    )
+    text = show(run(table.div(table.sum(axis=1), axis=0), metadata, methods=["deseq2"]))
+    assert "No method ran" in text and "the test is relative" in text
+
+
+def test_60000_features_stay_usable(browser, show, tmp_path):
+    table, metadata = make_study((4, 4), 200, carried=2)
+    wide = pd.DataFrame(1 + table.to_numpy().repeat(300, axis=1), table.index).add_prefix("feature")
+    show(run(wide, metadata, methods=["maaslin2"], rule="majority"))
+    assert len(column(browser, 1)) == 15
+    find(browser, "[data-table=features] input")[0].send_keys("feature59999")
+    assert column(browser, 1) == ["feature59999"]
+    assert sum((tmp_path / name).stat().st_size for name in ("index.html", "plotly.min.js")) < 20e6
+
+
+def test_overlap_of_several_results(browser, show, tmp_path):
+    results = [run(*make_study(seed=seed, carried=2), **QUICK) for seed in (1, 2)]
+    assert "2 data sets" in show(results)
+    assert figures(browser) == {"overlap-profiles", "top-20-overlap", "method-pcoa"}
+    calls = [
+        {
+            method: set(rows["feature-id"])
+            for method, rows in result.tests.query("significant").groupby("method")
+        }
+        for result in results
+    ]
+    overlap, jaccard = (
+        pd.read_csv(tmp_path / f"{name}.tsv", sep="\t", index_col=0)
+        for name in ("overlap", "jaccard")
+    )
+    assert overlap.loc["linda", "3"] == sum(len(set.intersection(*own.values())) for own in calls)
+    shared = [
+        len(own["linda"] & own["maaslin2"]) / len(own["linda"] | own["maaslin2"]) for own in calls
+    ]
+    assert jaccard.loc["linda", "maaslin2"] == pytest.approx(1 - sum(shared) / 2)
+
+
+def test_shuffle_power_and_permanova_reports(browser, show):
+    study = (*make_study(), "group")
+    assert "passes a shuffle by construction" in show(
+        q2_dabench.shuffle_fdr(*study, replicates=4, **QUICK)
+    )
+    assert figures(browser) == {
+        "percent-called",
+        "any-call",
+        "p-value-calibration",
+        "calls-against-depth",
+    }
+    assert "With 15 samples and 8-fold changes" in show(
+        q2_dabench.estimate_power(*study, replicates=2, **QUICK)
+    )
+    assert figures(browser) == {"power", "fdr"}
+    assert "group explains" in show(q2_dabench.permanova(*study))
