@@ -1,4 +1,4 @@
-"""Makes `qiime2` mean `rachis`, as the 2026 distributions do. Installed by scripts/current-lane.sh."""
+"""Makes `qiime2` mean `rachis`, as the 2026 distributions do. See scripts/current-lane.sh."""
 
 import importlib
 import importlib.util

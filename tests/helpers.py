@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import shutil
 
@@ -21,6 +22,8 @@ def missing(what):
 
 
 def require_r(*packages):
+    if importlib.util.find_spec("rachis") and not importlib.util.find_spec("rpy2"):
+        pytest.skip("the comparisons with R run on the Debian lane")
     try:
         from rpy2 import robjects
     except ImportError:
@@ -80,7 +83,7 @@ def method_rows(result, method):
 
 
 def p_distance(ours, theirs):
-    """The difference in ln p over max(1, |ln p|), with p floored at 1e-12. 0 if both are missing."""
+    """The difference in ln p over max(1, |ln p|), with p floored at 1e-12. Two gaps agree."""
     ours, theirs = (np.log(np.maximum(np.asarray(p, float), 1e-12)) for p in (ours, theirs))
     distance = np.nan_to_num(np.abs(ours - theirs) / np.maximum(1, np.abs(theirs)), nan=np.inf)
     return np.where(np.isnan(ours) & np.isnan(theirs), 0, distance)

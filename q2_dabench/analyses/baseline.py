@@ -64,7 +64,7 @@ def _on_reference(counts: Array, weights: Array, reference: Array) -> Baseline:
 
 
 def _share_to_keep(sizes: Array, design: Design) -> Array:
-    """Per sample, the thinning that gives all groups one distribution of sizes, given covariates."""
+    """The thinning that gives all groups one distribution of sizes, given the covariates."""
     x, logs = design.matrix, np.log(sizes)
     coefficients = least_squares(logs[None], x).coefficients[0]
     if design.is_numeric:

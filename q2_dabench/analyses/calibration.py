@@ -70,7 +70,8 @@ def calibrate(
         scores = _scores(panel[:, start : start + 64], labellings)
         return scores[:, 0].copy(), _bins(scores) + offsets
 
-    counts, real = np.zeros((len(labellings), BINS), np.int32), []
+    counts = np.zeros((len(labellings), BINS), np.int32)
+    real: list[Array] = []
     for batch in np.array_split(np.arange(0, panel.shape[1], 64), panel.shape[1] // 2048 + 1):
         scores, cells = zip(*parallel_map(block, batch), strict=True)
         counts += np.bincount(np.concatenate(cells).ravel(), minlength=counts.size).reshape(

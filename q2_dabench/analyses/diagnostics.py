@@ -71,10 +71,10 @@ def calibration_notes(verdict: Verdict, contrast: str, options: Options) -> list
         )
     if verdict.significant.mean() > 1 - REFERENCE_SHARE:
         notes.append(
-            f"{contrast}: {verdict.significant.mean():.0%} of the features change, so the assumption "
-            "that nearly all are unchanged fails. Read the calls as changes relative to the typical "
-            "feature, which may itself have changed. The false discovery rate for absolute change "
-            "may then be higher than stated."
+            f"{contrast}: {verdict.significant.mean():.0%} of the features change, so the "
+            "assumption that nearly all are unchanged fails. Read the calls as changes relative "
+            "to the typical feature, which may itself have changed. The false discovery rate for "
+            "absolute change may then be higher than stated."
         )
     if len(verdict.q) < FEWEST_FOR_BASELINE:
         notes.append(

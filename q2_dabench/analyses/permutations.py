@@ -64,7 +64,7 @@ class Exchangeable:
         directions = self._residuals(labellings.reshape(-1, len(self.basis))).reshape(
             labellings.shape
         )
-        for k in range(directions.shape[1]):
+        for k in range(labellings.shape[1]):
             own, earlier = directions[:, k], directions[:, :k]
             own -= np.einsum("bku,bk->bu", earlier, np.einsum("bku,bu->bk", earlier, own))
             own[:] = unit_length(own)

@@ -36,8 +36,8 @@ def _checked_sizes(sizes: Sequence[int] | None, available: int, group: str, unit
         require_whole("sample_sizes", size, 2 * FEWEST_IN_GROUP)
     if too_many := [size for size in sizes if size > available]:
         raise InputError(
-            f"`sample_sizes` asks for {listing(too_many)}, but group {group!r} has {available} usable "
-            f"{unit}. Repeating them would overstate the power. Ask for {available} or fewer."
+            f"`sample_sizes` asks for {listing(too_many)}, but group {group!r} has {available} "
+            f"usable {unit}. Repeating them would overstate the power. Ask for no more than that."
         )
     return sorted(set(sizes))
 

@@ -26,7 +26,7 @@ Result = TypeVar("Result")
 
 
 class Calls(NamedTuple):
-    """One method on one replicate. Arrays are contrasts by features, and empty if it did not run."""
+    """One method on one replicate. Arrays are contrasts by features; empty if it did not run."""
 
     method: str
     status: str

@@ -37,7 +37,7 @@ def _extra_variance(squares: Array, variances: Array, weights: Array, kappa: flo
 
 @kernel
 def _fit_mixture(beta: Array, variances: Array, shares: Array, means: Array, kappas: Array) -> None:
-    """EM for unchanged, lowered and raised features. `means` is the bias, then two shifts from it."""
+    """EM for unchanged, lowered and raised features. `means` is the bias, then two shifts."""
     m = len(beta)
     membership, squares = np.empty((3, m)), np.empty(m)
     for _ in range(100):

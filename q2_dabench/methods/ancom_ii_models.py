@@ -59,7 +59,7 @@ def model_p_values(logs: Array, design: Design) -> Array:
         return _p_values(Strata(moments, sizes, np.tile(how_many, (len(i), 1))), design)
 
     values = np.concatenate([np.empty(0), *over_rows(complete_pairs, len(tops), 4 * p)])
-    gaps = np.isnan(logs).any(axis=1)
+    gaps = np.isnan(logs.sum(axis=1))
     with_outliers = np.flatnonzero(gaps[tops] | gaps[bottoms])
 
     def pairs_with_outliers(rows: slice) -> None:

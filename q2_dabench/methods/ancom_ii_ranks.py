@@ -93,7 +93,7 @@ def _test_pairs(
 
 
 def pair_tests(counts: Array, second: Array, tops: Array, bottoms: Array, exact: bool) -> Array:
-    """Rows as `_test_pairs` describes. True ratios are ranked, so ties do not depend on rounding."""
+    """Rows as `_test_pairs` describes. True ratios are ranked, so rounding breaks no tie."""
     n = len(second)
     member = (second if 2 * second.sum() <= n else ~second).astype(np.int64)
     sizes = np.arange(member.sum() + 1 if exact else 1)

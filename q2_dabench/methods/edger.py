@@ -133,4 +133,5 @@ def _constrained(x: Array, contrast: Array) -> Array:
 
 
 def test(prepared: tuple[Array, Array], design: Design, options: Options) -> Outcome:
-    return from_p(*(_classic if design.is_plain else _glm)(*prepared, design), options.alpha)
+    effect, statistic, p = (_classic if design.is_plain else _glm)(*prepared, design)
+    return from_p(effect, statistic, p, options.alpha)

@@ -71,9 +71,10 @@ class ConditionalLikelihood:
 
     def _of_totals(self, size: Array) -> Array:
         gammaln = special.gammaln
-        return sum(
+        terms = [
             gammaln(n * size) - gammaln(s + n * size) - n * gammaln(size) for n, s in self.totals
-        )
+        ]
+        return np.sum(terms, axis=0)
 
     def per_feature(self, dispersions: Array) -> Array:
         size = 1 / dispersions

@@ -88,7 +88,6 @@ def test(prepared: tuple[Array, Array], design: Design, options: Options) -> Out
         values = np.ascontiguousarray(per_million[passed].T)
         score[passed] = _lda_scores(values, second, stream(options.random_seed, "lefse"))
     direction = np.sign(per_million @ (second / second.sum() - ~second / (~second).sum()))
-    no_q = np.full(len(p), np.nan)
+    score, p, no_q = score[None], p[None], np.full((1, len(p)), np.nan)
     # The paper's scripts call every feature that passes the screen. Its text and LEfSe do not.
-    columns = (direction * score, score, p, no_q, score > LEAST_SCORE, ~np.isnan(p))
-    return Outcome(*(column[None] for column in columns))
+    return Outcome(direction * score, score, p, no_q, score > LEAST_SCORE, ~np.isnan(p))

@@ -1,6 +1,7 @@
 """What a method returns."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -37,9 +38,8 @@ class Outcome:
             return wide
 
         extras = {name: widen(values) for name, values in self.extras.items()}
-        return replace(
-            self, extras=extras, **{name: widen(getattr(self, name)) for name in COLUMNS}
-        )  # type: ignore[arg-type]
+        columns: dict[str, Any] = {name: widen(getattr(self, name)) for name in COLUMNS}
+        return replace(self, extras=extras, **columns)
 
 
 COLUMNS = ("effect", "statistic", "p", "q", "significant", "tested")

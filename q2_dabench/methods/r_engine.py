@@ -60,7 +60,7 @@ def _to_r(value: Array | str | bool) -> Any:
 
     if not isinstance(value, np.ndarray):
         return value
-    cells = memoryview(np.asarray(value, dtype=float).ravel(order="F").copy())
+    cells = np.asarray(value, dtype=float).flatten(order="F").data
     vector = rinterface.FloatSexpVector.from_memoryview(cells)
     return robjects.r["matrix"](vector, nrow=len(value)) if value.ndim == 2 else vector
 

@@ -1,7 +1,7 @@
 """Runs methods on a table, for one labelling or many. No method can stop the others."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
@@ -37,17 +37,11 @@ def _require_support(method: Method, data: Abundances, design: Design) -> None:
 
 
 def _stack(outcomes: list[Outcome]) -> Outcome:
-    columns = [np.vstack([getattr(outcome, name) for outcome in outcomes]) for name in COLUMNS]
+    columns: dict[str, Any] = {c: np.vstack([getattr(o, c) for o in outcomes]) for c in COLUMNS}
     shared = [name for name in outcomes[0].extras if all(name in o.extras for o in outcomes)]
     extras = {name: np.vstack([outcome.extras[name] for outcome in outcomes]) for name in shared}
     note = " ".join(dict.fromkeys(outcome.note for outcome in outcomes if outcome.note))
-    return replace(
-        outcomes[0],
-        extras=extras,
-        samples=None,
-        note=note,
-        **dict(zip(COLUMNS, columns, strict=True)),
-    )  # type: ignore[arg-type]
+    return Outcome(extras=extras, note=note, **columns)
 
 
 class Runner:

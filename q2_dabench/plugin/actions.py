@@ -10,6 +10,7 @@ import qiime2
 import q2_dabench
 
 from ..results import ConsensusResult, PermanovaResult, PowerResult, ShuffleResult
+from .parameters import INPUTS
 
 
 def _metadata_frame(metadata: qiime2.Metadata) -> pd.DataFrame:
@@ -44,7 +45,9 @@ def _in_batches(ctx: Any, name: str, num_partitions: int, **arguments: Any) -> t
         ctx.get_action("dabench", f"{name}_batch"),
         min(num_partitions, arguments["replicates"]),
     )
-    parts = [run(batch=i + 1, batches=batches, **arguments)[0] for i in range(batches)]
+    # QIIME 2 recognises a finished batch only if its inputs come first, then its parameters in order.
+    arguments = {name: arguments[name] for name in INPUTS} | arguments
+    parts = [run(**arguments, batch=i + 1, batches=batches)[0] for i in range(batches)]
     return _with_report(ctx, ctx.get_action("dabench", f"merge_{name}")(parts)[0], f"{name}_report")
 
 

@@ -1,5 +1,6 @@
 """Semantic types and their formats."""
 
+from types import new_class
 from typing import ClassVar
 
 from qiime2.plugin import SemanticType, ValidationError, model
@@ -45,9 +46,8 @@ def _folder_format(name: str, result: type) -> type:
         table: model.File(f"{table}.tsv", format=DABenchTableFormat) for table in TABLES[result]
     }
     files["run"] = model.File("run.json", format=DABenchRunFormat)
-    return type(_ResultFolder)(
-        name, (_ResultFolder,), files | {"result": result, "__module__": __name__}
-    )
+    members = files | {"result": result, "__module__": __name__}
+    return new_class(name, (_ResultFolder,), exec_body=lambda body: body.update(members))
 
 
 DABenchConsensusDirFmt = _folder_format("DABenchConsensusDirFmt", ConsensusResult)

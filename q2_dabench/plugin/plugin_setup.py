@@ -139,7 +139,7 @@ _register_report(
     actions.overlap_profiles,
     List[DABenchConsensus],
     "Show how far the methods agree.",
-    "Overlap profiles, top-20 overlap and a PCoA of the methods, over one consensus result or many.",
+    "Overlap profiles, top-20 overlap and a PCoA of the methods, over one result or many.",
     examples={"one_result": examples.overlap},
 )
 for function, kind, command in [

@@ -35,7 +35,8 @@ TABLES: dict[type, dict[str, str]] = {
     PowerResult: {
         "replicates": "replicate fold_change samples method status reason implanted found calls "
         "false_calls",
-        "summary": "method fold_change samples power power_se fdr fdr_se true_calls replicates reason",
+        "summary": "method fold_change samples power power_se fdr fdr_se true_calls replicates "
+        "reason",
         **_DROPPED,
     },
     PermanovaResult: {"terms": "term df sum_of_squares r2 f p", **_DROPPED},

@@ -35,8 +35,12 @@ def _profiles(counts: pd.DataFrame, x_title: str) -> Figure | None:
     ]
     scale = {"colorscale": [[0, "#9ecae1"], [1, "#08306b"]], "showscale": False, "cmin": 0}
     names = [f"{method} ({total})" for method, total in totals.items()]
-    edges = [plot.line((0, 1), (r + 0.45, r + 0.45), xref="paper", line={"color": plot.GREY, "width": 0.5})
-             for r in range(len(names))]  # fmt: skip
+    edges = [
+        plot.line(
+            (0, 1), (r + 0.45, r + 0.45), xref="paper", line={"color": plot.GREY, "width": 0.5}
+        )
+        for r in range(len(names))
+    ]
     x, y = plot.axis(x_title, dtick=1), plot.named_axis(names, showgrid=False)
     height = 90 + 28 * len(names)
     return plot.figure(
@@ -61,13 +65,31 @@ def _ordination(distances: pd.DataFrame) -> Figure | None:
         heights[this] = max([heights[this], *(heights[near] + gap)])
     offset = np.ptp(points[:, 0]) / 40
     labels = [
-        {"text": name, "x": x, "y": y, "ax": x + offset, "ay": height, "axref": "x", "ayref": "y",
-         "xanchor": "left", "arrowhead": 0, "arrowwidth": 0.5, "arrowcolor": plot.GREY}
+        {
+            "text": name,
+            "x": x,
+            "y": y,
+            "ax": x + offset,
+            "ay": height,
+            "axref": "x",
+            "ayref": "y",
+            "xanchor": "left",
+            "arrowhead": 0,
+            "arrowwidth": 0.5,
+            "arrowcolor": plot.GREY,
+        }
         for name, (x, y), height in zip(distances.index, points, heights, strict=True)
-    ]  # fmt: skip
-    trace = {"mode": "markers", "x": points[:, 0], "y": points[:, 1], "text": list(distances.index),
-             "hoverinfo": "text", "marker": {"color": plot.DOWN, "size": 9}}  # fmt: skip
+    ]
+    trace = {
+        "mode": "markers",
+        "x": points[:, 0],
+        "y": points[:, 1],
+        "text": list(distances.index),
+        "hoverinfo": "text",
+        "marker": {"color": plot.DOWN, "size": 9},
+    }
     x, y = (plot.axis(f"PC{k + 1} ({explained[k]:.0%})", zeroline=False) for k in (0, 1))
+    x["range"] = [points[:, 0].min() - 2 * offset, points[:, 0].max() + 10 * offset]
     return plot.figure([trace], 520, xaxis=x, yaxis=y, annotations=labels)
 
 

@@ -30,7 +30,7 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
 def named_axis(names: list[str], **settings: Any) -> dict[str, Any]:
     """Positions 0, 1, ... from the top. Plotly would merge equal names, and parse numeric ones."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": names, "zeroline": False}
-    return axis(**(ticks | {"range": [len(names) - 0.5, -0.5]} | settings))
+    return axis() | ticks | {"range": [len(names) - 0.5, -0.5]} | settings
 
 
 def line(x: tuple[float, float], y: tuple[float, float], **settings: Any) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from .render import dropped_tables, table, write_page
 
 def _curves(summary: pd.DataFrame, rate: str, title: str, unit: str, bound: float | None) -> Figure:
     """One panel per method, and one line per fold change."""
-    sizes, contents = sorted(summary["samples"].unique()), []
+    sizes = sorted(summary["samples"].unique())
+    contents: list[tuple[str, list[Figure]]] = []
     for method, own in summary.groupby("method", sort=False):
         traces = [
             {

@@ -17,10 +17,16 @@ def _distributions(replicates: pd.DataFrame, methods: list[str]) -> Figure:
     percent = (100 * replicates["calls"] / replicates["tested"]).round(3)
     style = {"type": "box", "orientation": "h", "boxpoints": "all", "pointpos": 0, "jitter": 0.7}
     traces = [
-        style | {"x": percent[replicates["method"] == method], "y0": row, "name": method,
-                 "line": {"width": 1}, "marker": {"size": 3, "color": UP if method == CONSENSUS else DOWN}}
+        style
+        | {
+            "x": percent[replicates["method"] == method],
+            "y0": row,
+            "name": method,
+            "line": {"width": 1},
+            "marker": {"size": 3, "color": UP if method == CONSENSUS else DOWN},
+        }
         for row, method in enumerate(methods)
-    ]  # fmt: skip
+    ]
     x = plot.axis("% of features called", rangemode="tozero")
     return plot.figure(traces, 90 + 26 * len(methods), xaxis=x, yaxis=plot.named_axis(methods))
 
@@ -53,11 +59,22 @@ def _p_value_calibration(p_values: pd.DataFrame) -> Figure | None:
         "line": {"color": plot.GREY, "width": 1},
     }
     contents = [
-        (str(method), [diagonal, {"mode": "lines+markers", "x": own["level"], "line": {"color": DOWN},
-                                  "y": own["count"] / own["count"].max(), "marker": {"size": 4}}])
+        (
+            str(method),
+            [
+                diagonal,
+                {
+                    "mode": "lines+markers",
+                    "x": own["level"],
+                    "line": {"color": DOWN},
+                    "y": own["count"] / own["count"].max(),
+                    "marker": {"size": 4},
+                },
+            ],
+        )
         for method, own in p_values.groupby("method", sort=False)
         if own["count"].any()
-    ]  # fmt: skip
+    ]
     scale = {"type": "log", "range": [-4.2, 0.1], "dtick": 2, "exponentformat": "power"}
     x, y = plot.axis("Threshold", **scale), plot.axis("Share of p below", **scale)
     return plot.panels(contents, 5, x, y) if contents else None
@@ -65,10 +82,20 @@ def _p_value_calibration(p_values: pd.DataFrame) -> Figure | None:
 
 def _against_depth(replicates: pd.DataFrame, splits: pd.DataFrame) -> Figure:
     contents = [
-        (str(method), [{"mode": "markers", "x": own["depth_ratio"].round(3), "y": own["calls"],
-                        "marker": {"color": DOWN, "size": 4}, "hoverinfo": "x+y"}])
+        (
+            str(method),
+            [
+                {
+                    "mode": "markers",
+                    "x": own["depth_ratio"].round(3),
+                    "y": own["calls"],
+                    "marker": {"color": DOWN, "size": 4},
+                    "hoverinfo": "x+y",
+                }
+            ],
+        )
         for method, own in replicates.merge(splits).groupby("method", sort=False)
-    ]  # fmt: skip
+    ]
     y = plot.axis("False calls", rangemode="nonnegative")
     return plot.panels(contents, 5, plot.axis("Depth ratio"), y)
 

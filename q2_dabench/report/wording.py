@@ -13,8 +13,9 @@ def _joined(words: list[str]) -> str:
 
 
 def _rule(run: dict[str, Any]) -> str:
+    rate = f"{100 * run['alpha']:g}%"
     return {
-        "calibrated": f"the calibrated consensus, at a false discovery rate of {100 * run['alpha']:g}%",
+        "calibrated": f"the calibrated consensus, at a false discovery rate of {rate}",
         "majority": "a majority of the methods that could test them",
         "unanimous": "the unanimous vote of the methods that could test them",
     }[run["rule"]]
@@ -32,7 +33,8 @@ def answer(features: pd.DataFrame, run: dict[str, Any]) -> str:
         for side, count in called["higher_in"].value_counts().items()
     ]
     verb = "differs" if len(called) == 1 else "differ"
-    return f"{len(called):,} of {len(features):,} features {verb} {subject} by {_rule(run)}: {_joined(sides)}."
+    how_many = f"{len(called):,} of {len(features):,} features"
+    return f"{how_many} {verb} {subject} by {_rule(run)}: {_joined(sides)}."
 
 
 def _cited(name: str) -> str:
@@ -69,10 +71,10 @@ def methods_paragraph(result: ConsensusResult) -> str:
         if len(in_r)
         else "All were q2-dabench's reimplementations of the original tools.",
         run["are_reads"]
-        and f"Methods that take rarefied counts used {run['rarefaction_depth']:,} reads per sample.",
+        and f"Methods on rarefied counts used {run['rarefaction_depth']:,} reads per sample.",
         f"Features were called by {_rule(run)}.",
         run["rule"] == "calibrated"
-        and "Its q-values come from the strongest of five statistics on depth-matched counts, taken "
+        and "Its q-values come from the strongest of five statistics on depth-matched counts, "
         f"relative to a reference set of features and compared with {run['permutations']:,} "
         "permutations of the labels.",
         len(run["levels"]) > 2 and "Each contrast was corrected for multiple testing on its own.",

@@ -58,10 +58,10 @@ def _fit_rows(
                 else:
                     weights[c] += mu * (1 + alpha * y[i]) * damping * damping
             deviance = -2 * likelihood
-            if floor > 0 and iteration > 1:
-                if abs(deviance - last_deviance) < 1e-8 * (abs(deviance) + 0.1):
-                    converged[feature] = True
-                    break
+            settled = abs(deviance - last_deviance) < 1e-8 * (abs(deviance) + 0.1)
+            if floor > 0 and iteration > 1 and settled:
+                converged[feature] = True
+                break
             last_deviance = deviance
             cross_products(rows, weights, ridge, information)
             if math.isnan(factorise(information)):

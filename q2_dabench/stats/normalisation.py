@@ -47,7 +47,7 @@ def _fill_log2(values: Array, logs: Array) -> None:
 
 
 def _log2(values: Array) -> Array:
-    """The C library's log2, which R uses. TMM's ties depend on its last bit, and NumPy's differs."""
+    """The C library's log2, as in R. TMM's ties depend on its last bit, and NumPy's differs."""
     logs = np.empty(values.shape)
     _fill_log2(values.ravel(), logs.reshape(-1))
     return logs

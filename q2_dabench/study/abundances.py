@@ -68,6 +68,6 @@ class Abundances:
         """The features that some samples have, and their table."""
         if samples.all():
             return np.ones(len(self.counts), bool), self
-        features = self.present[:, samples].any(axis=1)
+        features = self.present @ samples
         counts = self.counts[np.ix_(features, samples)]
         return features, Abundances(counts, self.are_reads, self.rarefaction_depth, self.seed)

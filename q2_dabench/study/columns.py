@@ -51,8 +51,8 @@ def read_metadata(metadata: pd.DataFrame, samples: Array, named: list[str]) -> p
         advice = "Add them to the metadata, or filter them out of the table."
         if rows.empty:
             advice = (
-                f"None match: the metadata has {listing(metadata.index, 3)}. Check that samples are "
-                "the rows of a DataFrame, or the columns of a BIOM table, and spelled alike."
+                f"None match: the metadata has {listing(metadata.index, 3)}. Check that samples "
+                "are the rows of a DataFrame, or the columns of a BIOM table, and spelled alike."
             )
         raise InputError(
             f"Samples of the table are not in the metadata: {listing(absent)}. {advice}"
@@ -130,7 +130,7 @@ def read_variable(cells: pd.Series, options: Options) -> Variable:
         )
     if len(spelled := text[text.str.casefold().isin(MISSING_SPELLINGS)]):
         raise InputError(
-            f"Column {name!r} has {listing(spelled.unique())} (samples {listing(spelled.index, 4)}), "
+            f"Column {name!r} has {listing(spelled.unique())} in {listing(spelled.index, 4)}, "
             "which could be a group or a missing value. Empty those cells if they are missing, "
             "or name the column in `categorical` to keep them as a group."
         )

@@ -21,7 +21,7 @@ def _scaled(variable: Variable) -> Array:
 
 @dataclass(frozen=True)
 class Design:
-    """Levels and pairs are in sorted order, whatever the reference. Signs are flipped afterwards."""
+    """Levels and pairs are in sorted order, whatever the reference. Signs are flipped later."""
 
     tested: Variable
     pairs: tuple[tuple[int, int], ...] = ((0, 1),)

@@ -80,8 +80,9 @@ def _check_subjects(design: Design, name: str | None) -> None:
         fewest, where = min(counts), f" in group {design.tested.levels[np.argmin(counts)]!r}"
     if fewest < FEWEST_IN_GROUP:
         raise InputError(
-            f"Column {name!r} has {fewest} subjects{where}. Comparing subjects needs three or more, "
-            "however many samples each gave. Check that `subject` names the unit sampled repeatedly."
+            f"Column {name!r} has {fewest} subjects{where}. Comparing subjects needs three or "
+            "more, however many samples each gave. Check that `subject` names the unit that was "
+            "sampled repeatedly."
         )
 
 

@@ -4,9 +4,16 @@ import numpy as np
 
 from ..helpers import p_distance
 
-EXACT = (
-    "t-test-rare wilcoxon-clr wilcoxon-rare maaslin2 maaslin2-rare limma-voom-tmm linda lefse"
-).split()
+EXACT = [
+    "t-test-rare",
+    "wilcoxon-clr",
+    "wilcoxon-rare",
+    "maaslin2",
+    "maaslin2-rare",
+    "limma-voom-tmm",
+    "linda",
+    "lefse",
+]
 
 
 def assert_agrees(method, ours, theirs, by_lme4=False):
@@ -29,8 +36,8 @@ def assert_agrees(method, ours, theirs, by_lme4=False):
         assert np.mean(distance <= 1e-4) >= 0.98 and distance.max() <= 0.02
     elif method in EXACT:
         assert distance.max() <= 1e-4
-    else:
-        assert np.mean(distance <= 0.02) >= 0.99
+    else:  # lme4 takes a logistic model's errors from noisy finite differences.
+        assert np.mean(distance <= 0.02) >= (0.98 if by_lme4 else 0.99)
     differing = (ours["significant"] != theirs["significant"]) & ~free
     assert differing.sum() <= max(1, 0.02 * theirs["significant"].sum())
     # ANCOM's script plots a difference whose sign can be wrong. `script_effect` reproduces it.

@@ -1,5 +1,6 @@
 import importlib.util
 import inspect
+import shlex
 import subprocess
 import sys
 
@@ -29,7 +30,7 @@ def test_the_action_gives_what_the_function_gives(actions, inputs):
     results, report = actions["consensus_differential_abundance"](*inputs, "group", reference="b")
     assert_same_result(results.view(ConsensusResult), run(*make_study(carried=1.2), reference="b"))
     assert str(report.type) == "Visualization"
-    cited = " ".join(results.citations)
+    cited = " ".join(results.citations.keys())
     assert cited.count("consensus_differential_abundance") == len(
         {m.citation for m in METHODS.values()}
     )
@@ -116,7 +117,8 @@ def test_an_interrupted_run_resumes(actions, inputs, tmp_path, monkeypatch):
 
 @pytest.mark.skipif(not has("q2cli"), reason="this lane has no `qiime` command")
 def test_the_command_line_and_filtering_by_the_result(inputs, tmp_path):
-    def qiime(*arguments):
+    def qiime(command):
+        arguments = shlex.split(command)
         done = subprocess.run(
             [sys.executable, "-m", "q2cli", *arguments],
             cwd=tmp_path,
@@ -127,10 +129,14 @@ def test_the_command_line_and_filtering_by_the_result(inputs, tmp_path):
 
     inputs[0].save(str(tmp_path / "table.qza"))
     inputs[1].save(str(tmp_path / "metadata.tsv"))
-    qiime(*"dabench consensus-differential-abundance --i-table table.qza --m-metadata-file metadata.tsv "
-          "--p-column group --p-reference a --o-results results.qza --o-report report.qzv".split())  # fmt: skip
-    qiime(*"feature-table filter-features --i-table table.qza --m-metadata-file results.qza "
-          "--o-filtered-table called.qza --p-where".split(), "significant='True' AND q<0.05")  # fmt: skip
+    qiime(
+        "dabench consensus-differential-abundance --i-table table.qza --p-column group "
+        "--m-metadata-file metadata.tsv --p-reference a --o-results results.qza --o-report r.qzv"
+    )
+    qiime(
+        "feature-table filter-features --i-table table.qza --m-metadata-file results.qza "
+        "--o-filtered-table called.qza --p-where \"significant='True' AND q<0.05\""
+    )
     features, called = (
         qiime2.Artifact.load(str(tmp_path / name)).view(pd.DataFrame)
         for name in ("results.qza", "called.qza")
@@ -141,7 +147,11 @@ def test_the_command_line_and_filtering_by_the_result(inputs, tmp_path):
 @pytest.mark.parametrize(
     "code, absent",
     [
-        ("import q2_dabench.plugin.plugin_setup", {"numba", "plotly", "rpy2"}),
+        (
+            "import q2_types, sys; sys.modules.pop('numba', None); "  # scikit-bio 0.7 loads it.
+            "import q2_dabench.plugin.plugin_setup",
+            {"numba", "plotly", "rpy2"},
+        ),
         (
             "import q2_dabench as q; s = q.example_study(12, 30); "
             "q.consensus_differential_abundance(s.table, s.metadata, 'group')",

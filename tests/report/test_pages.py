@@ -15,7 +15,10 @@ HOSTILE = [
     "<img src=x onerror=window.hacked=1>",
     "=cmd()",
 ]
-QUIET = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+QUIET = (
+    "headless disable-gpu disable-quic no-first-run disable-background-networking "
+    "disable-component-update disable-sync"
+)
 
 
 @pytest.fixture(scope="module")
@@ -90,8 +93,14 @@ def test_consensus_report(browser, show):
     ):
         assert part in text
     assert figures(browser) == {
-        "effect-sizes", "evidence", "feature-by-method", "abundances", "overlap-profiles", "top-20-overlap", "method-pcoa",
-    }  # fmt: skip
+        "effect-sizes",
+        "evidence",
+        "feature-by-method",
+        "abundances",
+        "overlap-profiles",
+        "top-20-overlap",
+        "method-pcoa",
+    }
 
     find(browser, "[data-table=features] th")[4].click()
     lowest = result.features.nsmallest(15, "log2_fold_change")["feature-id"]
@@ -103,6 +112,7 @@ def test_consensus_report(browser, show):
     saved = browser.downloads / "effect-sizes.svg"
     for _ in range(200):
         time.sleep(0.05 * (not saved.exists()))
+    assert browser.get_log("browser") == []
     assert "Genus" in saved.read_text(encoding="utf-8")
 
 

@@ -66,7 +66,8 @@ def test_trend_lines_match_r(random):
     )
     at = np.linspace(-1, x.max() + 1, 40)
     locfit = r.r("""function(x, y, w, at)
-        predict(locfit::locfit(y ~ x, data = data.frame(x, y, w), weights = w), data.frame(x = at))""")
+        predict(locfit::locfit(y ~ x, data = data.frame(x, y, w), weights = w),
+                data.frame(x = at))""")
     theirs = locfit(*map(r.FloatVector, (x, y, weights, at)))
     np.testing.assert_allclose(local_quadratic(x, y, weights)(at), list(theirs), atol=1e-6)
 
