@@ -43,7 +43,9 @@ def scikit_bio():
             with using_threads(1):
                 theirs = seconds(peer)
             ours = method_seconds(table, metadata, name)
-            rows.append({"case": case, "method": name, "peer": theirs, "ours": ours, "times": theirs / ours})
+            rows.append(
+                {"case": case, "method": name, "peer": theirs, "ours": ours, "times": theirs / ours}
+            )
     show("scikit-bio", rows)
 
 
@@ -53,7 +55,10 @@ def lmertest():
     table, metadata = data.study("data/qza-ecam")
     table = table.loc[:, (table > 0).mean() >= 0.1]
     table = table[table.any(axis=1)]
-    metadata, values = metadata.loc[table.index], np.arcsin(np.sqrt(table.div(table.sum(axis=1), axis=0)))
+    metadata, values = (
+        metadata.loc[table.index],
+        np.arcsin(np.sqrt(table.div(table.sum(axis=1), axis=0))),
+    )
     loop = r.r("""function(y, group, id) apply(matrix(y, length(id)), 2, function(y)
         coef(summary(suppressMessages(lmerTest::lmer(y ~ group + (1 | id))))))""")
     columns = r.StrVector(metadata["group"]), r.StrVector(metadata["subject"])
@@ -73,7 +78,9 @@ def stan():
         model = CmdStanModel(stan_file=source)
         for case in ("mall", "cdi"):
             table, metadata = data.study(f"reference/{case}")
-            result = consensus_differential_abundance(table, metadata, "group", methods=["birdman"], **data.UNFILTERED)
+            result = consensus_differential_abundance(
+                table, metadata, "group", methods=["birdman"], **data.UNFILTERED
+            )
             ours = result.tests.set_index("feature-id").sample(60, random_state=0)
             shared = {
                 "n": len(table),

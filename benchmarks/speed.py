@@ -37,7 +37,9 @@ def method_seconds(table, metadata, name, repeats=3, **options):
     inputs = read_inputs(table, metadata, ["group"], None, settings)
     for _ in range(repeats):
         cohort = build_cohort(inputs, ["group"], settings)
-        design = build_design(read_variable(cohort.rows["group"], settings), cohort.rows, settings)[0]
+        design = build_design(read_variable(cohort.rows["group"], settings), cohort.rows, settings)[
+            0
+        ]
         runner, _ = Runner(cohort.data, settings), cohort.data.rarefied
         with using_threads(1):
             times.append(seconds(partial(runner.run, design), 1))
@@ -45,7 +47,9 @@ def method_seconds(table, metadata, name, repeats=3, **options):
 
 
 def whole_run(folder, repeats=3, **options):
-    run = partial(consensus_differential_abundance, *study(folder), "group", **{"n_jobs": 1} | options)
+    run = partial(
+        consensus_differential_abundance, *study(folder), "group", **{"n_jobs": 1} | options
+    )
     return seconds(run, repeats)
 
 
@@ -63,35 +67,69 @@ def methods():
         theirs, repeats = original_seconds(case), 2 if case == "obesity" else 5
         ours = {
             name: method_seconds(
-                *study(f"reference/{case}", "rarefied" if name in data.TAKE_RAREFIED else "table"), name, repeats
+                *study(f"reference/{case}", "rarefied" if name in data.TAKE_RAREFIED else "table"),
+                name,
+                repeats,
             )
             for name in METHODS
             if name in theirs
         }
         ours["all 14"] = whole_run(f"reference/{case}", repeats, **VOTE, **data.UNFILTERED)
         theirs = {**theirs, "all 14": theirs[PAPER].sum()}
-        show(case, [{"method": m, "original": theirs[m], "ours": t, "times": theirs[m] / t} for m, t in ours.items()])
+        show(
+            case,
+            [
+                {"method": m, "original": theirs[m], "ours": t, "times": theirs[m] / t}
+                for m, t in ours.items()
+            ],
+        )
 
 
 def runs():
     rows = []
     for case in data.CASES:
         timed = partial(whole_run, f"reference/{case}", 2, **data.UNFILTERED)
-        rows.append({"case": case, "vote of 14": timed(**VOTE), "default": timed(), "two cores": timed(n_jobs=2, **VOTE)})
+        rows.append(
+            {
+                "case": case,
+                "vote of 14": timed(**VOTE),
+                "default": timed(),
+                "two cores": timed(n_jobs=2, **VOTE),
+            }
+        )
     show("Whole runs", rows)
     rows = []
-    for case, covariates in [("cdi", ["age", "sex", "antibiotics"]), ("obesity", ["age", "sex", "bmi"])]:
+    for case, covariates in [
+        ("cdi", ["age", "sex", "antibiotics"]),
+        ("obesity", ["age", "sex", "bmi"]),
+    ]:
         table, metadata = study(f"reference/{case}")
         complete = metadata.dropna().index
-        run = partial(consensus_differential_abundance, table.loc[complete], metadata, "group", n_jobs=1)
-        rows.append({"case": case, "plain": seconds(run, 2), "three covariates": seconds(partial(run, covariates=covariates), 2)})
+        run = partial(
+            consensus_differential_abundance, table.loc[complete], metadata, "group", n_jobs=1
+        )
+        rows.append(
+            {
+                "case": case,
+                "plain": seconds(run, 2),
+                "three covariates": seconds(partial(run, covariates=covariates), 2),
+            }
+        )
     show("Covariates", rows)
 
 
 def shuffling():
     rows, one_run = [], original_seconds("cdi")[PAPER].sum()
     for shuffle in ("group", "labels"):
-        run = partial(shuffle_fdr, *study("reference/cdi"), "group", shuffle=shuffle, n_jobs=1, **VOTE, **data.UNFILTERED)
+        run = partial(
+            shuffle_fdr,
+            *study("reference/cdi"),
+            "group",
+            shuffle=shuffle,
+            n_jobs=1,
+            **VOTE,
+            **data.UNFILTERED,
+        )
         run(replicates=1)
         total = seconds(run, 1)
         rows.append({"shuffle": shuffle, "100 replicates": total, "times": 100 * one_run / total})
@@ -107,10 +145,20 @@ def memory():
             f"biom.Table(t.values, t.index, t.columns).to_hdf5(h5py.File('{file.name}', 'w'), ''); print(0)"
         )
         goodrich = f"biom.load_table('{file.name}'), data.read('data/gut-ob-goodrich/metadata.tsv')"
-        calls = {"gut-ob-goodrich, defaults": f"consensus_differential_abundance({goodrich}, 'group')"}
+        calls = {
+            "gut-ob-goodrich, defaults": f"consensus_differential_abundance({goodrich}, 'group')"
+        }
         for n in (20, 200):
-            calls[f"{n} shuffles of cdi"] = f"shuffle_fdr(*data.study('reference/cdi'), 'group', replicates={n})"
-        show("Peak memory", [{"run": name, "GB": in_new_process(f"{start}q.{call}; print(peak())")} for name, call in calls.items()])
+            calls[f"{n} shuffles of cdi"] = (
+                f"shuffle_fdr(*data.study('reference/cdi'), 'group', replicates={n})"
+            )
+        show(
+            "Peak memory",
+            [
+                {"run": name, "GB": in_new_process(f"{start}q.{call}; print(peak())")}
+                for name, call in calls.items()
+            ],
+        )
 
 
 def start_up():
@@ -121,8 +169,19 @@ def start_up():
     with tempfile.TemporaryDirectory() as empty:
         environment = os.environ | {"NUMBA_CACHE_DIR": empty}
         cold, warm = (in_new_process(first_run, env=environment) for _ in range(2))
-    plugin = "import qiime2.sdk, q2_types.plugin_setup" + clock.format("import q2_dabench.plugin.plugin_setup")
-    show("Start-up", [{"first run": cold, "later runs": warm, "plugin import": np.median([in_new_process(plugin) for _ in range(5)])}])
+    plugin = "import qiime2.sdk, q2_types.plugin_setup" + clock.format(
+        "import q2_dabench.plugin.plugin_setup"
+    )
+    show(
+        "Start-up",
+        [
+            {
+                "first run": cold,
+                "later runs": warm,
+                "plugin import": np.median([in_new_process(plugin) for _ in range(5)]),
+            }
+        ],
+    )
 
 
 PARTS = [methods, runs, shuffling, memory, start_up]

@@ -19,8 +19,12 @@ def seconds(function, repeats=3):
 
 def in_new_process(code, **settings):
     """The last line that the code prints, as a number. `peak()` is its peak memory in GB."""
-    peak = "peak = lambda: int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) / 1e6"
-    output = subprocess.check_output([sys.executable, "-c", f"{peak}\n{code}"], text=True, **settings)
+    peak = (
+        "peak = lambda: int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) / 1e6"
+    )
+    output = subprocess.check_output(
+        [sys.executable, "-c", f"{peak}\n{code}"], text=True, **settings
+    )
     return float(output.split()[-1])
 
 

@@ -60,25 +60,16 @@ def prepare(data: Abundances) -> Instances:
     return Instances(data)
 
 
-def _median(parts: list[Array]) -> Array:
-    values = np.hstack(parts)
-    middle = values.shape[1] // 2
-    values.partition(middle, axis=1)
-    return values[:, middle].astype(float)
+def _median(values: Array) -> Array:
+    """Per feature, over instances and pairs."""
+    rows = values.swapaxes(0, 1).reshape(values.shape[1], -1)
+    middle = rows.shape[1] // 2
+    return np.partition(rows, middle, axis=1)[:, middle].astype(float)
 
 
-def _random_differences(
-    clr: Array, second: Array, random: np.random.Generator
-) -> tuple[Array, Array]:
-    """Differences between the groups, and the same over the larger difference within one."""
-    pairs = min(second.sum(), (~second).sum(), MOST_PAIRS)
-    first_values, second_values = (
-        clr.take(random.choice(np.flatnonzero(members), pairs, replace=False), axis=1)
-        for members in (~second, second)
-    )
-    within = [np.abs(v - np.roll(v, 1, axis=1)) for v in (first_values, second_values)]
-    between = second_values - first_values
-    return between, between / np.roll(np.maximum(*within), pairs // 2 + 1, axis=1)
+def _random_members(members: Array, how_many: int, random: np.random.Generator) -> Array:
+    """For each instance, a few of them."""
+    return random.permuted(np.tile(members, (INSTANCES, 1)), axis=1)[:, :how_many]
 
 
 def _rank_sum_p(sums: Array, second: Array) -> Array:
@@ -95,30 +86,39 @@ def _signed_rank_p(sums: Array, pairs: int) -> Array:
     return normal_p((sums - total / 2) / np.sqrt(total * (2 * pairs + 1) / 12))
 
 
-def _wilcoxon(instances: Instances, design: Design) -> tuple[Array, Array, Array]:
-    second = design.second
+def _unpaired(instances: Instances, design: Design) -> tuple[Array, Array, Array]:
+    """The effect is the median difference of random pairs, one sample from each group.
+
+    The statistic first divides each by the larger of two random differences within a group.
+    """
+    second, random = design.second, stream(instances.seed, "aldex2 effect")
+    pairs = min(second.sum(), (~second).sum(), MOST_PAIRS)
+    drawn = [_random_members(np.flatnonzero(group), pairs, random) for group in (~second, second)]
+    columns, weights = np.hstack(drawn), second.astype(np.float32)
+
+    def one(instance: int) -> tuple[Array, Array]:
+        clr = instances.clr(instance)
+        return instances.ranks(instance, clr) @ weights, clr.take(columns[instance], axis=1)
+
+    sums, values = map(np.array, zip(*parallel_map(one, range(INSTANCES)), strict=True))
+    within = np.abs(values - np.roll(values, 1, axis=0))
+    larger = np.roll(np.maximum(within[..., :pairs], within[..., pairs:]), 2, axis=0)
+    between = values[..., pairs:] - values[..., :pairs]
+    return _median(between), _median(between / larger), _rank_sum_p(sums.astype(float), second)
+
+
+def _paired(instances: Instances, design: Design) -> tuple[Array, Array, Array]:
+    """The effect is the median difference within a subject; the statistic divides by their SD."""
+    pairs = int(design.crossed.sum())
+    drawn = _random_members(np.arange(pairs), MOST_PAIRS, stream(instances.seed, "aldex2 effect"))
 
     def one(instance: int) -> tuple[Array, Array, Array]:
-        clr = instances.clr(instance)
-        if design.subjects is None:
-            sums = instances.ranks(instance, clr) @ second.astype(np.float32)
-            random = stream(instances.seed, "aldex2 effect", instance)
-            return sums, *_random_differences(clr, second, random)
-        differences = design.differences(clr).astype(np.float32)
+        differences = design.differences(instances.clr(instance)).astype(np.float32)
         sums = np.sum(untied_ranks(np.abs(differences)), axis=1, where=differences > 0)
-        pairs = differences.shape[1]
-        some = differences.take(
-            np.arange(min(pairs, MOST_PAIRS)) + instance * MOST_PAIRS, 1, mode="wrap"
-        )
-        return sums, some, some / differences.std(axis=1, keepdims=True, ddof=1)
+        return sums, differences[:, drawn[instance]], differences.std(axis=1, keepdims=True, ddof=1)
 
-    sums, between, standardised = map(list, zip(*parallel_map(one, range(INSTANCES)), strict=True))
-    totals = np.array(sums, dtype=float)
-    if design.subjects is None:
-        p = _rank_sum_p(totals, second)
-    else:
-        p = _signed_rank_p(totals, int(design.crossed.sum()))
-    return _median(between), _median(standardised), p
+    sums, some, sd = map(np.array, zip(*parallel_map(one, range(INSTANCES)), strict=True))
+    return _median(some), _median(some / sd), _signed_rank_p(sums.astype(float), pairs)
 
 
 def _glm(instances: Instances, design: Design) -> tuple[Array, Array, Array]:
@@ -135,7 +135,8 @@ def _glm(instances: Instances, design: Design) -> tuple[Array, Array, Array]:
 
 def test(instances: Instances, design: Design, options: Options) -> Outcome:
     regression = bool(design.covariates) or design.is_numeric
-    effect, statistic, p = (_glm if regression else _wilcoxon)(instances, design)
+    form = _glm if regression else _unpaired if design.subjects is None else _paired
+    effect, statistic, p = form(instances, design)
     # q is the mean of each instance's adjusted p, not the adjustment of the mean p.
     outcome = from_p(effect, statistic, p.mean(0), options.alpha, benjamini_hochberg(p).mean(0))
     return outcome if regression else replace(outcome, samples=design.paired_samples)

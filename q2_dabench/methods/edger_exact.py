@@ -15,19 +15,33 @@ BETA_APPROXIMATION_ABOVE = 900
 
 @kernel
 def _adjust_rows(
-    counts: Array, rates: Array, sizes: Array, common_size: float, dispersions: Array, out: Array
+    counts: Array,
+    rates: Array,
+    sizes: Array,
+    size_codes: Array,
+    common_size: float,
+    dispersions: Array,
+    out: Array,
 ) -> None:
+    # In sparse tables, small counts and RLE's library sizes both repeat.
+    known = np.empty((len(sizes), 8))
     for feature in range(len(counts)):
+        known[:] = math.nan
         new_mean = rates[feature] * common_size
         new_scale = 1 + dispersions[feature] * new_mean
         new_shape = new_mean / new_scale
         new_log_gamma = math.lgamma(new_shape)
         for i in range(len(sizes)):
             y, mean = counts[feature, i], rates[feature] * sizes[i]
-            scale = 1 + dispersions[feature] * mean
-            normal = new_mean + (y - mean) * math.sqrt(new_mean * new_scale / (mean * scale))
-            gamma = match_gamma_quantile(y / scale, mean / scale, new_shape, new_log_gamma)
-            out[feature, i] = (normal + gamma * new_scale) / 2
+            value = known[size_codes[i], int(y)] if y < 8 else math.nan
+            if math.isnan(value):
+                scale = 1 + dispersions[feature] * mean
+                normal = new_mean + (y - mean) * math.sqrt(new_mean * new_scale / (mean * scale))
+                gamma = match_gamma_quantile(y / scale, mean / scale, new_shape, new_log_gamma)
+                value = (normal + gamma * new_scale) / 2
+                if y < 8:
+                    known[size_codes[i], int(y)] = value
+            out[feature, i] = value
 
 
 def pseudo_counts(
@@ -39,8 +53,9 @@ def pseudo_counts(
     """
     counts, out = np.ascontiguousarray(counts), np.empty(counts.shape)
     alphas = np.full(len(counts), dispersions)
+    codes = np.unique(np.log(sizes).round(12), return_inverse=True)[1]
     over_rows(
-        lambda r: _adjust_rows(counts[r], rates[r], sizes, common_size, alphas[r], out[r]),
+        lambda r: _adjust_rows(counts[r], rates[r], sizes, codes, common_size, alphas[r], out[r]),
         *counts.shape,
     )
     return out
