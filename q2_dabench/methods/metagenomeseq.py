@@ -60,7 +60,9 @@ def _presence_part(present: Array, x: Array, variance: Array) -> tuple[Array, Ar
     log_means, gradients = [], []
     for group in (0, 1):
         everyone = np.column_stack([x[:, 0], np.full(len(x), group), x[:, 2]])
-        chance = special.expit(coefficients @ everyone.T)
+        # Under complete separation the odds overflow, which sends the feature to the fallback.
+        odds = np.exp(coefficients @ everyone.T)
+        chance = odds / (1 + odds)
         log_means.append(np.log(chance.mean(axis=1)))
         gradients.append(chance * (1 - chance) @ everyone / chance.sum(axis=1, keepdims=True))
     chance, gradient = special.expit(coefficients @ x.T), gradients[1] - gradients[0]

@@ -90,7 +90,8 @@ def describe_values(table: Table) -> tuple[bool, str]:
     depths = table.depths[table.depths > 0]
     relative = (
         " Only methods that are valid for proportions ran, and the test is relative: it compares "
-        "shares of each sample. An absolute answer needs measured microbial loads (`loads`)."
+        "shares of each sample. An absolute answer needs measured microbial loads (`loads`), "
+        "which this release does not take."
     )
     if depths.max(initial=0) >= MOST_READS:
         return False, f"Sample totals reach {depths.max():.3g}, too many to be reads.{relative}"

@@ -20,6 +20,7 @@ MODELS = ["deseq2", "edger", *VOOM]
 CASES = {
     "5 against 5": ({"sizes": (5, 5)}, {}, IN_R),
     "3 against 3": ({"sizes": (3, 3)}, {}, IN_R),
+    "small and uneven": ({"sizes": (6, 6), "depth_sd": 1.3, "carried": 0.5}, {}, IN_R),
     "unequal groups": ({"sizes": (6, 40)}, {}, IN_R),
     "very uneven depth": ({"depth_sd": 1.5}, {}, IN_R),
     "90% zeros": ({"carried": 0.1, "features": 400}, {}, IN_R),
