@@ -36,7 +36,7 @@ setup(
         "threadpoolctl>=3.1",
         "tqdm",
     ],
-    extras_require={"r": ["rpy2>=3.5"], "test": ["pytest", "selenium"]},
+    extras_require={"r": ["rpy2>=3.5"], "test": ["pytest", "scikit-learn", "selenium"]},
     entry_points={"qiime2.plugins": ["q2-dabench=q2_dabench.plugin.plugin_setup:plugin"]},
     zip_safe=False,
 )

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from q2_dabench import consensus_differential_abundance
+
 ROOT = Path(os.environ.get("DABENCH_DATA", Path(__file__).parents[2] / "shared"))
 CASES = ("mall", "cdi", "obesity")
 TAKE_RAREFIED = ("lefse", "maaslin2-rare", "t-test-rare", "wilcoxon-rare")
@@ -34,3 +36,24 @@ def annotated_calls(name, features):
     called = features[features["significant"] & features["feature-id"].isin(expected.index)]
     right = int((called["feature-id"].map(expected) == called["higher_in"]).sum())
     return right, len(called) - right
+
+
+def taxonomy(name):
+    return read(f"data/{name}/taxonomy.tsv").iloc[:, 0]
+
+
+def crohns_results(**options):
+    """Three studies with different taxonomies, labels and designs, ready for `combine_studies`."""
+    designs = {"ibd-gevers": {"subject": "subject"}, "ibd-morgan": {}, "load-vandeputte2017": {}}
+    results = [
+        consensus_differential_abundance(
+            *study(f"data/{name}"),
+            "group",
+            taxonomy=taxonomy(name),
+            level="genus",
+            **design,
+            **options,
+        )
+        for name, design in designs.items()
+    ]
+    return {"results": results, "names": list(designs), "cases": ["CD"] * 3}

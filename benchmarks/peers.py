@@ -69,7 +69,7 @@ def lmertest():
 
 
 def stan():
-    """NUTS with BIRDMAn's 4 chains of 500 warm-up steps and 500 draws, on 60 features of each case."""
+    """NUTS with 4 chains of 500 warm-up steps and 500 draws, on 60 features of each case."""
     from cmdstanpy import CmdStanModel
 
     with tempfile.TemporaryDirectory() as folder:

@@ -3,7 +3,7 @@
 Usage: python -m benchmarks.speed [part ...]. The parts are named in PARTS.
 
 The originals' times are the recorded ones, rescaled by DESeq2's time on this machine. To use times
-taken on this machine instead, name a TSV file of case, method and seconds in DABENCH_ORIGINAL_TIMES.
+taken here instead, name a TSV file of case, method and seconds in DABENCH_ORIGINAL_TIMES.
 """
 
 import os
@@ -142,7 +142,8 @@ def memory():
         # Stored as users have it. Parsing the dense text would take more memory than the analysis.
         in_new_process(
             f"{start}import h5py; t = data.read('data/gut-ob-goodrich/table.tsv.gz')\n"
-            f"biom.Table(t.values, t.index, t.columns).to_hdf5(h5py.File('{file.name}', 'w'), ''); print(0)"
+            f"biom.Table(t.values, t.index, t.columns)"
+            f".to_hdf5(h5py.File('{file.name}', 'w'), ''); print(0)"
         )
         goodrich = f"biom.load_table('{file.name}'), data.read('data/gut-ob-goodrich/metadata.tsv')"
         calls = {

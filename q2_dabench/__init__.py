@@ -12,6 +12,13 @@ _MODULES = {
     "estimate_power": "analyses.power",
     "merge_shuffles": "analyses.shuffling",
     "merge_power": "analyses.power",
+    "cross_study_consistency": "analyses.cross_study",
+    "consensus_of_study": "analyses.cross_study",
+    "list_studies": "analyses.cross_study",
+    "combine_studies": "analyses.combination",
+    "consistency_from_calls": "analyses.consistency",
+    "compare_methods": "analyses.comparison",
+    "split_half_replicability": "analyses.split_half",
     "permanova": "analyses.permanova",
     "example_study": "synthetic.example",
     "write_report": "report.pages",
@@ -20,6 +27,9 @@ _MODULES = {
     "ShuffleResult": "results",
     "PowerResult": "results",
     "PermanovaResult": "results",
+    "CrossStudyResult": "results",
+    "ComparisonResult": "results",
+    "SplitHalfResult": "results",
 }
 __all__ = list(_MODULES)
 

@@ -56,7 +56,44 @@ class PermanovaResult:
     run: dict[str, Any]
 
 
-Result = ConsensusResult | ShuffleResult | PowerResult | PermanovaResult
+@dataclass(frozen=True)
+class CrossStudyResult:
+    features: pd.DataFrame
+    effects: pd.DataFrame
+    summary: pd.DataFrame
+    overlap: pd.DataFrame
+    studies: pd.DataFrame
+    dropped: pd.DataFrame
+    run: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ComparisonResult:
+    datasets: pd.DataFrame
+    methods: pd.DataFrame
+    correlations: pd.DataFrame
+    overlap: pd.DataFrame
+    jaccard: pd.DataFrame
+    run: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class SplitHalfResult:
+    replicates: pd.DataFrame
+    summary: pd.DataFrame
+    dropped: pd.DataFrame
+    run: dict[str, Any]
+
+
+Result = (
+    ConsensusResult
+    | ShuffleResult
+    | PowerResult
+    | PermanovaResult
+    | CrossStudyResult
+    | ComparisonResult
+    | SplitHalfResult
+)
 
 
 def by_evidence(features: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,7 @@ RUN=(qiime q2cli q2-types q2-feature-table python3-venv
      libopenblas0-pthread)
 TEST=(python3-pytest python3-selenium chromium chromium-driver python3-rpy2 r-bioc-deseq2
       r-bioc-edger r-bioc-limma r-bioc-metagenomeseq r-cran-statmod r-cran-lmertest r-cran-nlme
-      r-cran-vegan r-cran-exactranktests)
+      r-cran-vegan r-cran-exactranktests r-cran-metafor python3-sklearn)
 
 explain() {
     cat >&2 <<TEXT

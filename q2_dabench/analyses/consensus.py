@@ -12,6 +12,9 @@ from ..results import ConsensusResult, by_evidence
 from ..runtime.arrays import Array
 from ..runtime.progress import progress_bar
 from ..runtime.threads import using_threads
+from ..stats.rank_tests import rank_sum
+from ..stats.ranks import midranks
+from ..study.abundances import Abundances
 from ..study.cohort import Cohort, build_cohort, read_inputs
 from ..study.columns import read_variable
 from ..study.design import Design
@@ -31,23 +34,43 @@ class Contrast(NamedTuple):
     level: str
     reference: str
     sign: int  # From sorted order to the user's reference.
+    pair: tuple[int, int]
 
 
 def _contrasts(design: Design, reference: int) -> list[Contrast]:
     column, levels = design.tested.name, design.tested.levels
     if design.is_numeric:
-        return [Contrast(str(column), f"higher {column}", f"lower {column}", 1)]
-    ends = [(low, high, -1) if high == reference else (high, low, 1) for low, high in design.pairs]
-    return [Contrast(f"{levels[a]} vs {levels[b]}", levels[a], levels[b], s) for a, b, s in ends]
+        return [Contrast(str(column), f"higher {column}", f"lower {column}", 1, (0, 1))]
+    contrasts = []
+    for pair in design.pairs:
+        sign = -1 if pair[1] == reference else 1
+        base, level = (levels[code] for code in pair[::sign])
+        contrasts.append(Contrast(f"{level} vs {base}", level, base, sign, pair))
+    return contrasts
 
 
-def _feature_table(cohort: Cohort, verdict: Verdict, contrast: Contrast) -> pd.DataFrame:
+def _aurocs(data: Abundances, design: Design, pair: tuple[int, int]) -> dict[str, Array | float]:
+    """How well each feature alone separates two groups, in either direction."""
+    if design.is_numeric:
+        return {"auroc_relative": np.nan, "auroc_clr": np.nan}
+    samples, two_groups = design.of_pair(pair)
+    views = {"auroc_relative": data.proportions, "auroc_clr": data.aitchison}
+    return {
+        name: (1 + np.abs(rank_sum(midranks(values[:, samples]), two_groups.second)[2])) / 2
+        for name, values in views.items()
+    }
+
+
+def _feature_table(
+    cohort: Cohort, design: Design, verdict: Verdict, contrast: Contrast
+) -> pd.DataFrame:
     effect = contrast.sign * verdict.effect
     names = {lineage: readable_name(lineage) for lineage in set(cohort.lineages)}
     sides = np.array(["", contrast.level, contrast.reference], dtype=object)
     columns = {
         "feature-id": cohort.features,
         "contrast": contrast.name,
+        "compared": contrast.level,
         "reference": contrast.reference,
         "higher_in": sides[np.sign(effect).astype(int)],
         "log2_fold_change": effect,
@@ -60,6 +83,7 @@ def _feature_table(cohort: Cohort, verdict: Verdict, contrast: Contrast) -> pd.D
         "q": verdict.q,
         "significant": verdict.significant,
         "note": explain(verdict, contrast.sign),
+        **_aurocs(cohort.data, design, contrast.pair),
         "prevalence": cohort.data.present.mean(axis=1),
         "mean_share": cohort.data.proportions.mean(axis=1),
         "taxon": [names[lineage] for lineage in cohort.lineages],
@@ -160,7 +184,7 @@ def consensus_differential_abundance(
         contrasts = _contrasts(design, reference)
         verdicts = list(zip(decide(data, design, runs, settings), contrasts, strict=True))
         features = pd.concat(
-            [_feature_table(cohort, *pair) for pair in verdicts], ignore_index=True
+            [_feature_table(cohort, design, *pair) for pair in verdicts], ignore_index=True
         )
 
         notes = diagnostics.subject_note(cohort, column, settings) + list(cohort.notes)
@@ -178,6 +202,9 @@ def consensus_differential_abundance(
             paired=design.is_paired,
             permutations=permutations_for(settings.alpha),
             r2=diagnostics.aitchison_r2(data, design),
+            sparsity=1 - data.present.mean(),
+            richness=data.present.sum(axis=0).mean(),
+            rare_share=cohort.rare_share,
             notes=list(dict.fromkeys(notes)),
         )
         return ConsensusResult(

@@ -1,6 +1,7 @@
 """How far the methods agree with each other (Nearing et al. 2022, Fig. 3)."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -54,3 +55,23 @@ def jaccard_distances(chosen: Sequence[pd.DataFrame]) -> pd.DataFrame:
         worst = mean.isna().sum().idxmax()
         mean = mean.drop(index=worst, columns=worst)
     return mean
+
+
+def overlap_tables(results: Sequence[ConsensusResult]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The profiles of calls and of the top twenty, and the Jaccard distances, as long tables."""
+    called = [calls(result) for result in results]
+    counts = {"calls": profiles(called), "top": profiles([top_features(r) for r in results])}
+    overlap = [
+        (method, agreeing, *(frame.loc[method, agreeing] for frame in counts.values()))
+        for method, agreeing in product(counts["calls"].index, counts["calls"].columns)
+    ]
+    distances = jaccard_distances(called)
+    jaccard = [(*pair, distances.loc[pair]) for pair in product(distances.index, repeat=2)]
+    return (
+        pd.DataFrame(overlap, columns=["method", "agreeing", "calls", "top"]).astype(
+            {"agreeing": "int64", "calls": "int64", "top": "int64"}
+        ),
+        pd.DataFrame(jaccard, columns=["method", "other", "distance"])
+        .astype({"distance": float})
+        .reset_index(drop=True),
+    )

@@ -3,14 +3,21 @@
 from collections.abc import Callable
 from typing import Any
 
-import biom
 import pandas as pd
 import qiime2
 
 import q2_dabench
 
-from ..results import ConsensusResult, PermanovaResult, PowerResult, ShuffleResult
-from .parameters import INPUTS
+from ..results import (
+    ComparisonResult,
+    ConsensusResult,
+    CrossStudyResult,
+    PermanovaResult,
+    PowerResult,
+    ShuffleResult,
+    SplitHalfResult,
+)
+from .signatures import REQUIRED, VIEWS
 
 
 def _metadata_frame(metadata: qiime2.Metadata) -> pd.DataFrame:
@@ -22,32 +29,44 @@ def _metadata_frame(metadata: qiime2.Metadata) -> pd.DataFrame:
     return frame
 
 
-def _analyse(function: Callable[..., Any], metadata: qiime2.Metadata, **arguments: Any) -> Any:
+def _analyse(function: Callable[..., Any], **arguments: Any) -> Any:
     given = {name: value for name, value in arguments.items() if value is not None}
-    return function(metadata=_metadata_frame(metadata), **given)
+    if "metadata" in given:
+        given["metadata"] = _metadata_frame(given["metadata"])
+    return function(**given)
 
 
 def _with_report(ctx: Any, results: Any, visualizer: str) -> tuple[Any, Any]:
     return results, ctx.get_action("dabench", visualizer)(results)[0]
 
 
+def _viewed(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A pipeline gets artifacts, or lists of them, where a method gets views."""
+
+    def view(value: Any, kind: type) -> Any:
+        return [one.view(kind) for one in value] if isinstance(value, list) else value.view(kind)
+
+    given = [name for name in VIEWS if arguments.get(name) is not None]
+    return arguments | {name: view(arguments[name], VIEWS[name]) for name in given}
+
+
 def _in_one_piece(
     ctx: Any, function: Callable[..., Any], semantic_type: str, arguments: dict
 ) -> Any:
-    taxonomy = arguments["taxonomy"]
-    views = {"table": arguments["table"].view(biom.Table)}
-    views["taxonomy"] = None if taxonomy is None else taxonomy.view(pd.Series)
-    return ctx.make_artifact(semantic_type, _analyse(function, **arguments | views))
+    return ctx.make_artifact(semantic_type, _analyse(function, **_viewed(arguments)))
+
+
+def _partition(ctx: Any, action: str, arguments: dict[str, Any]) -> Any:
+    """QIIME 2 recognises a finished job only if its arguments come in this order."""
+    run = ctx.get_action("dabench", action)
+    ordered = sorted(arguments, key=lambda name: (name not in VIEWS, name not in REQUIRED))
+    return run(**{name: arguments[name] for name in ordered})[0]
 
 
 def _in_batches(ctx: Any, name: str, num_partitions: int, **arguments: Any) -> tuple[Any, Any]:
-    run, batches = (
-        ctx.get_action("dabench", f"{name}_batch"),
-        min(num_partitions, arguments["replicates"]),
-    )
-    # QIIME 2 recognises a finished batch only if its inputs come first, then its parameters in order.
-    arguments = {name: arguments[name] for name in INPUTS} | arguments
-    parts = [run(**arguments, batch=i + 1, batches=batches)[0] for i in range(batches)]
+    batches = min(num_partitions, arguments["replicates"])
+    numbered = [arguments | {"batch": i + 1, "batches": batches} for i in range(batches)]
+    parts = [_partition(ctx, f"{name}_batch", own) for own in numbered]
     return _with_report(ctx, ctx.get_action("dabench", f"merge_{name}")(parts)[0], f"{name}_report")
 
 
@@ -69,6 +88,34 @@ def shuffle_fdr(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
 
 def estimate_power(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
     return _in_batches(ctx, "power", **arguments)
+
+
+def cross_study_consistency(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
+    inputs = {name: value for name, value in arguments.items() if name in (*REQUIRED, *VIEWS)}
+    studies = _analyse(q2_dabench.list_studies, **_viewed(inputs))
+    parts = [_partition(ctx, "consensus_of_study", arguments | {"study": name}) for name in studies]
+    settings = {name: arguments[name] for name in ("alpha", "random_seed")}
+    results, report = ctx.get_action("dabench", "combine_studies")(parts, **settings)
+    return results, report
+
+
+def combine_studies(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
+    results = _in_one_piece(ctx, q2_dabench.combine_studies, "DABenchCrossStudy", arguments)
+    return _with_report(ctx, results, "cross_study_report")
+
+
+def compare_methods(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
+    results = _in_one_piece(ctx, q2_dabench.compare_methods, "DABenchComparison", arguments)
+    return _with_report(ctx, results, "comparison_report")
+
+
+def split_half_replicability(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
+    results = _in_one_piece(ctx, q2_dabench.split_half_replicability, "DABenchSplitHalf", arguments)
+    return _with_report(ctx, results, "split_half_report")
+
+
+def consensus_of_study(**arguments: Any) -> ConsensusResult:
+    return _analyse(q2_dabench.consensus_of_study, **arguments)
 
 
 def shuffle_batch(**arguments: Any) -> ShuffleResult:
@@ -104,4 +151,16 @@ def power_report(output_dir: str, results: PowerResult) -> None:
 
 
 def permanova_report(output_dir: str, results: PermanovaResult) -> None:
+    q2_dabench.write_report(results, output_dir)
+
+
+def cross_study_report(output_dir: str, results: CrossStudyResult) -> None:
+    q2_dabench.write_report(results, output_dir)
+
+
+def comparison_report(output_dir: str, results: ComparisonResult) -> None:
+    q2_dabench.write_report(results, output_dir)
+
+
+def split_half_report(output_dir: str, results: SplitHalfResult) -> None:
     q2_dabench.write_report(results, output_dir)

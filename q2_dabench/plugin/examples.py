@@ -22,11 +22,11 @@ def _study(use: Any) -> dict[str, Any]:
     }
 
 
-def _analyse(use: Any, action: str, **parameters: Any) -> Any:
+def _analyse(use: Any, action: str, inputs: dict[str, Any] | None = None, **parameters: Any) -> Any:
     results, report = use.action(
         use.UsageAction("dabench", action),
-        use.UsageInputs(**_study(use), **parameters),
-        use.UsageOutputNames(results="results", report="report"),
+        use.UsageInputs(**(inputs or _study(use)), **parameters),
+        use.UsageOutputNames(results=f"{action}_results", report=f"{action}_report"),
     )
     report.assert_output_type("Visualization")
     return results
@@ -50,6 +50,20 @@ def power(use: Any) -> None:
 
 def permanova(use: Any) -> None:
     _analyse(use, "permanova", columns=["group", "age"])
+
+
+def cross_study(use: Any) -> None:
+    study = _study(use)
+    inputs = study | {"table": [study["table"]]}
+    _analyse(use, "cross_study_consistency", inputs, column="group", study_column="site")
+
+
+def comparison(use: Any) -> None:
+    _analyse(use, "compare_methods", {"results": [consensus(use)]})
+
+
+def split_half(use: Any) -> None:
+    _analyse(use, "split_half_replicability", column="group", replicates=3)
 
 
 def overlap(use: Any) -> None:

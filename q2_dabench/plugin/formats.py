@@ -5,13 +5,24 @@ from typing import ClassVar
 
 from qiime2.plugin import SemanticType, ValidationError, model
 
-from ..results import ConsensusResult, PermanovaResult, PowerResult, ShuffleResult
+from ..results import (
+    ComparisonResult,
+    ConsensusResult,
+    CrossStudyResult,
+    PermanovaResult,
+    PowerResult,
+    ShuffleResult,
+    SplitHalfResult,
+)
 from .storage import TABLES, read_record, read_tsv
 
 DABenchConsensus = SemanticType("DABenchConsensus")
 DABenchShuffle = SemanticType("DABenchShuffle")
 DABenchPower = SemanticType("DABenchPower")
 DABenchPermanova = SemanticType("DABenchPermanova")
+DABenchCrossStudy = SemanticType("DABenchCrossStudy")
+DABenchComparison = SemanticType("DABenchComparison")
+DABenchSplitHalf = SemanticType("DABenchSplitHalf")
 
 
 class DABenchRunFormat(model.TextFileFormat):
@@ -54,10 +65,16 @@ DABenchConsensusDirFmt = _folder_format("DABenchConsensusDirFmt", ConsensusResul
 DABenchShuffleDirFmt = _folder_format("DABenchShuffleDirFmt", ShuffleResult)
 DABenchPowerDirFmt = _folder_format("DABenchPowerDirFmt", PowerResult)
 DABenchPermanovaDirFmt = _folder_format("DABenchPermanovaDirFmt", PermanovaResult)
+DABenchCrossStudyDirFmt = _folder_format("DABenchCrossStudyDirFmt", CrossStudyResult)
+DABenchComparisonDirFmt = _folder_format("DABenchComparisonDirFmt", ComparisonResult)
+DABenchSplitHalfDirFmt = _folder_format("DABenchSplitHalfDirFmt", SplitHalfResult)
 
 FOLDERS = [
     (DABenchConsensus, DABenchConsensusDirFmt),
     (DABenchShuffle, DABenchShuffleDirFmt),
     (DABenchPower, DABenchPowerDirFmt),
     (DABenchPermanova, DABenchPermanovaDirFmt),
+    (DABenchCrossStudy, DABenchCrossStudyDirFmt),
+    (DABenchComparison, DABenchComparisonDirFmt),
+    (DABenchSplitHalf, DABenchSplitHalfDirFmt),
 ]

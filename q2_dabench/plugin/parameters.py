@@ -6,6 +6,7 @@ from qiime2.plugin import Bool, Choices, Float, Int, List, Metadata, Range, Str
 
 from ..methods.registry import METHODS
 from ..study.options import ENGINES, LEVELS, RULES
+from .formats import DABenchConsensus
 
 _COUNT = Int % Range(1, None)
 _SHARE = Float % Range(0, 1, inclusive_end=True)
@@ -18,6 +19,15 @@ INPUTS = {
     ),
     "taxonomy": (FeatureData[Taxonomy], "Names the features in reports. Needed for `level`."),
 }
+STUDY_INPUTS = {
+    "table": (List[INPUTS["table"][0]], "One merged table, or several. A study must lie in one."),
+    "taxonomy": (
+        List[FeatureData[Taxonomy]],
+        "One taxonomy, or one per table in the same order. Features are then matched by name at "
+        "`level`, by default genus. Without any, they are matched by ID.",
+    ),
+}
+RESULT_INPUTS = {"results": (List[DABenchConsensus], "Consensus results, one per study.")}
 
 # fmt: off
 PARAMETERS = {
@@ -56,7 +66,7 @@ PARAMETERS = {
     "shuffle": (Str % Choices(["group", "labels"]),
                 "`group` splits one group into random halves. `labels` permutes the real labels "
                 "over all samples."),
-    "replicates": (_COUNT, "How many random labellings to run, per setting."),
+    "replicates": (_COUNT, "How many random labellings or splits to run, per setting."),
     "fold_changes": (List[_FACTOR], "The sizes of change to implant. By default 2, 4 and 8. "
                                     "1 implants none."),
     "sample_sizes": (List[_COUNT], "Samples in both halves together, or subjects with `subject`. "
@@ -69,6 +79,11 @@ PARAMETERS = {
                                "It changes no result."),
     "batch": (_COUNT, "Which of the batches to run, from 1."),
     "batches": (_COUNT, "How many batches the replicates are split into."),
+    "study_column": (Str, "The metadata column that names each sample's study."),
+    "study": (Str, "The study to analyse."),
+    "names": (List[Str], "A name for each result, in the same order."),
+    "cases": (List[Str], "The case group of each result, in the same order. Needed unless all "
+                         "studies have the same two labels."),
     "distance": (Str % Choices(["braycurtis", "aitchison"]), "The distance between samples."),
     "relative": (Bool, "Take Bray-Curtis on proportions. Turn off for absolute abundances."),
     "permutations": (_COUNT, "How many permutations give each p-value."),

@@ -7,7 +7,16 @@ from qiime2.plugin import Citations, List, Plugin, Visualization
 from .. import __version__
 from ..methods.registry import METHODS
 from . import actions, examples, formats, transformers
-from .formats import DABenchConsensus, DABenchPermanova, DABenchPower, DABenchShuffle
+from .formats import (
+    DABenchComparison,
+    DABenchConsensus,
+    DABenchCrossStudy,
+    DABenchPermanova,
+    DABenchPower,
+    DABenchShuffle,
+    DABenchSplitHalf,
+)
+from .parameters import RESULT_INPUTS, STUDY_INPUTS
 from .signatures import register_analysis
 
 citations = Citations.load("citations.bib", package=__package__)
@@ -135,6 +144,67 @@ register_analysis(
     examples={"two_terms": examples.permanova},
     **_results_and_report(DABenchPermanova, "R2, pseudo-F and p for each term."),
 )
+_STUDIES = ["metadata", "column", "study_column", "reference", *_TESTING]
+_POOLED = _results_and_report(DABenchCrossStudy, "Pooled effects, and each method's consistency.")
+register_analysis(
+    plugin.pipelines,
+    actions.cross_study_consistency,
+    _STUDIES,
+    {},
+    STUDY_INPUTS,
+    name="Find the taxa that hold up across studies.",
+    description="Runs the methods on each study, pools each taxon's effects by a random-effects "
+    "model, and measures whose calls recur. With --parallel, each study is a job.",
+    citations=[*_METHOD_CITATIONS, citations["dersimonian1986"]],
+    examples={"two_sites": examples.cross_study},
+    **_POOLED,
+)
+register_analysis(
+    plugin.methods,
+    actions.consensus_of_study,
+    [*_STUDIES, "study"],
+    {},
+    STUDY_INPUTS,
+    outputs=[("results", DABenchConsensus)],
+    output_descriptions={"results": "The study's results, with features under shared names."},
+    name="Analyse one study of cross-study-consistency.",
+    description="A building block of cross-study-consistency, which most users should call.",
+)
+register_analysis(
+    plugin.pipelines,
+    actions.combine_studies,
+    ["names", "cases", "alpha", "random_seed"],
+    {},
+    RESULT_INPUTS,
+    name="Combine finished consensus results.",
+    description="As cross-study-consistency, for studies whose metadata, labels or covariates "
+    "differ. Results that were collapsed to a level are matched by name, and others by ID.",
+    citations=[citations["dersimonian1986"]],
+    **_POOLED,
+)
+register_analysis(
+    plugin.pipelines,
+    actions.compare_methods,
+    ["names"],
+    {},
+    RESULT_INPUTS,
+    name="Compare the methods over many data sets.",
+    description="How much each method calls, what that depends on, how far the methods agree, and "
+    "how well the called features separate the groups.",
+    examples={"one_result": examples.comparison},
+    **_results_and_report(DABenchComparison, "Each method's figures on each data set."),
+)
+register_analysis(
+    plugin.pipelines,
+    actions.split_half_replicability,
+    ["metadata", "column", "reference", "replicates", *_TESTING],
+    {"replicates": 20},
+    name="Measure how often calls in one half of a study recur in the other.",
+    description="Splits the study into random halves many times, and runs every method on both.",
+    citations=_METHOD_CITATIONS,
+    examples={"three_splits": examples.split_half},
+    **_results_and_report(DABenchSplitHalf, "Every split's counts, and their summary."),
+)
 _register_report(
     actions.overlap_profiles,
     List[DABenchConsensus],
@@ -147,5 +217,8 @@ for function, kind, command in [
     (actions.shuffle_report, DABenchShuffle, "shuffle-fdr"),
     (actions.power_report, DABenchPower, "estimate-power"),
     (actions.permanova_report, DABenchPermanova, "permanova"),
+    (actions.cross_study_report, DABenchCrossStudy, "cross-study-consistency"),
+    (actions.comparison_report, DABenchComparison, "compare-methods"),
+    (actions.split_half_report, DABenchSplitHalf, "split-half-replicability"),
 ]:
     _register_report(function, kind, f"Draw the report of {command}.", "From its stored results.")

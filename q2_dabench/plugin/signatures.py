@@ -8,11 +8,12 @@ import biom
 import pandas as pd
 from decorator import FunctionMaker
 
+from ..results import ConsensusResult
 from ..study.options import Options
 from .parameters import INPUTS, PARAMETERS
 
-REQUIRED = ("ctx", "table", "metadata", "column", "columns")
-_VIEWS = {"table": biom.Table, "taxonomy": pd.Series}
+REQUIRED = ("ctx", "table", "metadata", "column", "columns", "study_column", "study", "results")
+VIEWS = {"table": biom.Table, "taxonomy": pd.Series, "results": ConsensusResult}
 _OPTION_DEFAULTS = {
     name: None if value == () else value for name, value in asdict(Options()).items()
 }
@@ -23,12 +24,13 @@ def register_analysis(
     function: Callable[..., Any],
     names: list[str],
     defaults: dict[str, Any],
+    inputs: dict[str, Any] = INPUTS,
     **details: Any,
 ) -> None:
     """Wrap `function`, which takes keywords, in the full signature that QIIME 2 reads."""
     is_pipeline = "ctx" in function.__annotations__
     ordered = sorted(
-        [*["ctx"] * is_pipeline, *INPUTS, *names], key=lambda name: name not in REQUIRED
+        [*["ctx"] * is_pipeline, *inputs, *names], key=lambda name: name not in REQUIRED
     )
     defaults = _OPTION_DEFAULTS | defaults
     action = FunctionMaker.create(
@@ -40,12 +42,16 @@ def register_analysis(
         addsource=False,
     )
     # QIIME 2 2022.11 refuses annotations on pipelines, and needs them on methods.
-    views = dict.fromkeys(names, object) | _VIEWS | {"return": function.__annotations__["return"]}
+    views = (
+        dict.fromkeys(names, object)
+        | {name: VIEWS[name] for name in inputs}
+        | {"return": function.__annotations__["return"]}
+    )
     action.__annotations__ = {} if is_pipeline else views
     registry.register_function(
         function=action,
-        inputs={name: kind for name, (kind, _) in INPUTS.items()},
-        input_descriptions={name: text for name, (_, text) in INPUTS.items()},
+        inputs={name: kind for name, (kind, _) in inputs.items()},
+        input_descriptions={name: text for name, (_, text) in inputs.items()},
         parameters={name: PARAMETERS[name][0] for name in names},
         parameter_descriptions={name: PARAMETERS[name][1] for name in names},
         **details,

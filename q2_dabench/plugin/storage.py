@@ -6,7 +6,16 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from ..results import ConsensusResult, PermanovaResult, PowerResult, Result, ShuffleResult
+from ..results import (
+    ComparisonResult,
+    ConsensusResult,
+    CrossStudyResult,
+    PermanovaResult,
+    PowerResult,
+    Result,
+    ShuffleResult,
+    SplitHalfResult,
+)
 
 FORMAT_VERSION = 1
 Stored = TypeVar("Stored", bound=Result)
@@ -15,8 +24,9 @@ Stored = TypeVar("Stored", bound=Result)
 _DROPPED = {"dropped": "kind id reason"}
 TABLES: dict[type, dict[str, str]] = {
     ConsensusResult: {
-        "features": "feature-id contrast reference higher_in log2_fold_change se votes "
-        "opposite_votes voters score p q significant note prevalence mean_share taxon lineage",
+        "features": "feature-id contrast compared reference higher_in log2_fold_change se votes "
+        "opposite_votes voters score p q significant note auroc_relative auroc_clr prevalence "
+        "mean_share taxon lineage",
         "tests": "feature-id contrast method effect statistic p q significant tested",
         "methods": "method status reason engine version samples features calls effect_unit",
         "overall": "feature-id score p q significant",
@@ -40,19 +50,45 @@ TABLES: dict[type, dict[str, str]] = {
         **_DROPPED,
     },
     PermanovaResult: {"terms": "term df sum_of_squares r2 f p", **_DROPPED},
+    CrossStudyResult: {
+        "features": "feature-id studies significant_in higher_in log2_fold_change se lower upper p "
+        "q q_hartung_knapp tau2 i2 significant opposite_in sign_conflict leave_one_out_lowest "
+        "leave_one_out_highest leave_one_out_q",
+        "effects": "feature-id study log2_fold_change se q significant",
+        "summary": "method significant_features max_overlap mean_expected mean_observed "
+        "fold_difference p direction_agreement mean_expected_matched p_matched",
+        "overlap": "method studies features expected",
+        "studies": "study features matched calls compared reference samples",
+        "dropped": "kind id reason study",
+    },
+    ComparisonResult: {
+        "datasets": "dataset samples median_depth depth_range depth_variation sparsity richness "
+        "rare_share r2",
+        "methods": "dataset method calls percent_called median_share auroc_relative auroc_clr",
+        "correlations": "method characteristic rho p",
+        "overlap": "method agreeing calls top",
+        "jaccard": "method other distance",
+    },
+    SplitHalfResult: {
+        "replicates": "replicate method status reason calls recurring contradicted",
+        "summary": "method replicates mean_calls share_recurring share_contradicted reason",
+        **_DROPPED,
+    },
 }
 _TEXT = (
     "feature-id sample-id id contrast reference higher_in note taxon lineage method status reason "
-    "engine version effect_unit value kind verdict labels term"
+    "engine version effect_unit value kind verdict labels term compared study dataset other "
+    "characteristic"
 )
 _WHOLE = (
     "votes opposite_votes voters samples features calls replicate replicates count implanted found "
-    "false_calls df"
+    "false_calls df studies significant_in opposite_in significant_features max_overlap matched "
+    "agreeing top recurring contradicted"
 )
 _TYPES: dict[str, Any] = dict.fromkeys(_TEXT.split(), object) | dict.fromkeys(
     _WHOLE.split(), "int64"
 )
-_TYPES |= {"significant": bool, "passed_sensitivity": "boolean"}
+_TYPES |= {"significant": bool, "sign_conflict": bool, "passed_sensitivity": "boolean"}
 
 
 def read_tsv(path: Path, required: str, rows: int | None = None) -> pd.DataFrame:

@@ -7,7 +7,15 @@ import pandas as pd
 import qiime2
 from qiime2.plugin import Plugin
 
-from ..results import ConsensusResult, PermanovaResult, PowerResult, ShuffleResult
+from ..results import (
+    ComparisonResult,
+    ConsensusResult,
+    CrossStudyResult,
+    PermanovaResult,
+    PowerResult,
+    ShuffleResult,
+    SplitHalfResult,
+)
 from .formats import DABenchConsensusDirFmt
 from .storage import TABLES, read_result, read_tsv, write_result
 
@@ -16,6 +24,9 @@ MAIN_TABLE: dict[type, str] = {
     ShuffleResult: "summary",
     PowerResult: "summary",
     PermanovaResult: "terms",
+    CrossStudyResult: "features",
+    ComparisonResult: "methods",
+    SplitHalfResult: "summary",
 }
 _OF_THE_FEATURE = ["prevalence", "mean_share", "taxon", "lineage"]
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..analyses.overlap import overlap_tables
 from ..results import ConsensusResult, by_evidence
 from . import feature_figures as figures
 from . import plotting as plot
@@ -37,8 +38,7 @@ def _feature_table(features: pd.DataFrame, run: dict[str, Any]) -> dict[str, Any
 
 
 def _contrast(features: pd.DataFrame, result: ConsensusResult, most_rows: int) -> dict[str, Any]:
-    name, reference = features.iloc[0][["contrast", "reference"]]
-    level = name.removesuffix(f" vs {reference}") if result.run["levels"] else f"higher {name}"
+    name, level, reference = features.iloc[0][["contrast", "compared", "reference"]]
     x_title = plot.text(
         f"log2 fold change, {name}"
         if result.run["levels"]
@@ -68,14 +68,14 @@ def _overall_table(result: ConsensusResult) -> dict[str, Any]:
 def write_consensus(result: ConsensusResult, folder: str | Path) -> None:
     ranked, names = by_evidence(result.features), result.features["contrast"].unique()
     most_rows = MOST_TABLE_ROWS // len(names)
-    overlap, overlap_tables = overlap_section([result])
+    overlap, jaccard = overlap_tables([result])
     downloads = {"features": ranked, "tests": result.tests, "methods": result.methods}
     downloads |= {"overall": result.overall} if len(result.overall) else {}
     groups = result.samples.groupby("value")["depth"].agg(["size", "median"])
     write_page(
         folder,
         "consensus.html",
-        downloads | {"dropped": result.dropped} | overlap_tables,
+        downloads | {"dropped": result.dropped, "overlap": overlap, "jaccard": jaccard},
         run=result.run,
         contrasts=[
             _contrast(ranked[ranked["contrast"] == name], result, most_rows) for name in names
@@ -84,7 +84,7 @@ def write_consensus(result: ConsensusResult, folder: str | Path) -> None:
         groups=[(level, *groups.loc[level]) for level in result.run["levels"]],
         overall=_overall_table(result) if len(result.overall) else None,
         overall_calls=int(result.overall["significant"].sum()),
-        overlap=overlap,
+        overlap=overlap_section(overlap, jaccard),
         methods=result.methods.to_dict("records"),
         dropped=dropped_tables(result.dropped),
         paragraph=wording.methods_paragraph(result),
@@ -92,12 +92,18 @@ def write_consensus(result: ConsensusResult, folder: str | Path) -> None:
 
 
 def write_overlap(results: Sequence[ConsensusResult], folder: str | Path) -> None:
-    overlap, downloads = overlap_section(results)
+    overlap, jaccard = overlap_tables(results)
+    downloads = {"overlap": overlap, "jaccard": jaccard}
     answers = [
         (result.run["column"], wording.answer(features, result.run))
         for result in results
         for _, features in result.features.groupby("contrast", sort=False)
     ]
     write_page(
-        folder, "overlap.html", downloads, overlap=overlap, answers=answers, count=len(results)
+        folder,
+        "overlap.html",
+        downloads,
+        overlap=overlap_section(overlap, jaccard),
+        answers=answers,
+        count=len(results),
     )

@@ -68,7 +68,6 @@ def method_grid(features: pd.DataFrame, tests: pd.DataFrame) -> Figure | None:
     trace = {
         "type": "heatmap",
         "z": grid.to_numpy(),
-        "x": list(grid.columns),
         "text": words[grid.to_numpy()].tolist(),
         "hoverinfo": "x+text",
         "colorscale": [
@@ -80,10 +79,7 @@ def method_grid(features: pd.DataFrame, tests: pd.DataFrame) -> Figure | None:
         "ygap": 2,
         "showscale": False,
     }
-    x = plot.axis(side="top", tickangle=-40, showgrid=False, ticks="")
-    y = plot.named_axis([plot.text(name, 44) for name in _names(top)], showgrid=False, ticks="")
-    margin = {"t": 100, "r": 60, "b": 10}
-    return plot.figure([trace], 130 + 18 * len(top), xaxis=x, yaxis=y, margin=margin)
+    return plot.matrix([trace], [plot.text(name, 44) for name in _names(top)], list(grid))
 
 
 def abundances(features: pd.DataFrame, result: ConsensusResult) -> Figure:

@@ -1,7 +1,6 @@
 """Figures about the agreement between methods."""
 
 import warnings
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,6 @@ import pandas as pd
 from skbio import DistanceMatrix
 from skbio.stats.ordination import pcoa
 
-from ..analyses import overlap
-from ..results import ConsensusResult
 from . import plotting as plot
 from .plotting import Figure
 
@@ -93,21 +90,10 @@ def _ordination(distances: pd.DataFrame) -> Figure | None:
     return plot.figure([trace], 520, xaxis=x, yaxis=y, annotations=labels)
 
 
-def overlap_section(
-    results: Sequence[ConsensusResult],
-) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-    """The figures, and their data for download."""
-    calls = [overlap.calls(result) for result in results]
-    tables = {
-        "overlap": overlap.profiles(calls),
-        "top-20-overlap": overlap.profiles([overlap.top_features(result) for result in results]),
-        "jaccard": overlap.jaccard_distances(calls),
-    }
-    figures = {
-        "profiles": _profiles(tables["overlap"], "Methods that call the feature"),
-        "top": _profiles(tables["top-20-overlap"], "Methods with the feature in their top 20"),
-        "ordination": _ordination(tables["jaccard"]),
-    }
-    return figures, {
-        name: frame.rename_axis("method").reset_index() for name, frame in tables.items()
+def overlap_section(overlap: pd.DataFrame, jaccard: pd.DataFrame) -> dict[str, Any]:
+    calls, top = (plot.wide(overlap, "method", "agreeing", name) for name in ("calls", "top"))
+    return {
+        "profiles": _profiles(calls, "Methods that call the feature"),
+        "top": _profiles(top, "Methods with it in their top 20"),
+        "ordination": _ordination(plot.wide(jaccard, "method", "other", "distance")),
     }

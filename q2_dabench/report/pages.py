@@ -1,23 +1,32 @@
 """From a result to its report."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from ..results import ConsensusResult, PowerResult, Result, ShuffleResult
+from .. import results
+from .comparison_page import write_comparison
 from .consensus_page import write_consensus, write_overlap
+from .cross_study_page import write_cross_study
 from .permanova_page import write_permanova
 from .power_page import write_power
 from .shuffle_page import write_shuffle
+from .split_half_page import write_split_half
+
+_WRITERS: dict[type, Callable[[Any, str | Path], None]] = {
+    list: write_overlap,
+    results.ConsensusResult: write_consensus,
+    results.ShuffleResult: write_shuffle,
+    results.PowerResult: write_power,
+    results.PermanovaResult: write_permanova,
+    results.CrossStudyResult: write_cross_study,
+    results.ComparisonResult: write_comparison,
+    results.SplitHalfResult: write_split_half,
+}
 
 
-def write_report(result: Result | list[ConsensusResult], folder: str | Path) -> None:
+def write_report(
+    result: results.Result | list[results.ConsensusResult], folder: str | Path
+) -> None:
     """Write `index.html` and its downloads. A list of consensus results gives their overlap."""
-    if isinstance(result, list):
-        write_overlap(result, folder)
-    elif isinstance(result, ConsensusResult):
-        write_consensus(result, folder)
-    elif isinstance(result, ShuffleResult):
-        write_shuffle(result, folder)
-    elif isinstance(result, PowerResult):
-        write_power(result, folder)
-    else:
-        write_permanova(result, folder)
+    _WRITERS[type(result)](result, folder)

@@ -2,7 +2,14 @@
 
 import html
 import textwrap
+from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..results import CONSENSUS
+from ..runtime.arrays import Array
 
 Figure = dict[str, Any]
 
@@ -74,3 +81,55 @@ def panels(
     grid = {"rows": rows, "columns": columns, "pattern": "independent", "xgap": 0.25, "ygap": 0.4}
     margin = {"t": 45, "r": 20, "b": 50, "l": 60}
     return figure(traces, 70 + 190 * rows, grid=grid, annotations=titles, margin=margin, **layout)
+
+
+def wide(frame: pd.DataFrame, rows: str, columns: str, values: str) -> pd.DataFrame:
+    """A pivot that keeps the order of first appearance."""
+    pivoted = frame.pivot(index=rows, columns=columns, values=values)
+    return pivoted.loc[frame[rows].unique(), frame[columns].unique()]
+
+
+def strips(values: Mapping[str, pd.Series], x: dict[str, Any]) -> Figure:
+    """One row of points and a box per method. The consensus stands out."""
+    style = {"type": "box", "orientation": "h", "boxpoints": "all", "pointpos": 0, "jitter": 0.7}
+    traces = [
+        style
+        | {
+            "x": own,
+            "y0": row,
+            "name": name,
+            "line": {"width": 1},
+            "marker": {"size": 3, "color": UP if name == CONSENSUS else DOWN},
+        }
+        for row, (name, own) in enumerate(values.items())
+    ]
+    return figure(traces, 90 + 26 * len(values), xaxis=x, yaxis=named_axis(list(values)))
+
+
+def diverging(values: Array, title: str) -> dict[str, Any]:
+    colours = {"colorscale": [[0, DOWN], [0.5, "#eef0f2"], [1, UP]], "zmid": 0}
+    bar = {"title": {"text": title, "side": "right"}, "thickness": 12}
+    return {
+        "type": "heatmap",
+        "z": values,
+        "xgap": 2,
+        "ygap": 2,
+        "hoverinfo": "z",
+        "colorbar": bar,
+    } | colours
+
+
+def cell_labels(values: pd.DataFrame) -> dict[str, Any]:
+    rows, columns = np.nonzero(values.notna().to_numpy())
+    labels = [f"{value:g}" for value in values.to_numpy()[rows, columns]]
+    return {"mode": "text", "x": columns, "y": rows, "text": labels, "hoverinfo": "skip"}
+
+
+def matrix(traces: list[dict[str, Any]], rows: list[str], columns: list[str]) -> Figure:
+    """Traces on a grid of named rows and columns."""
+    plain = {"showgrid": False, "ticks": ""}
+    x = named_axis(columns, range=[-0.5, len(columns) - 0.5], side="top", tickangle=-40, **plain)
+    margin = {"t": 100, "r": 60, "b": 10}
+    return figure(
+        traces, 150 + 20 * len(rows), xaxis=x, yaxis=named_axis(rows, **plain), margin=margin
+    )

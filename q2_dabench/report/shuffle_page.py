@@ -13,22 +13,10 @@ from .render import dropped_tables, table, write_page
 MOST_POINTS = 500  # Replicates drawn per method. The figures in the table use all.
 
 
-def _distributions(replicates: pd.DataFrame, methods: list[str]) -> Figure:
+def _distributions(replicates: pd.DataFrame) -> Figure:
     percent = (100 * replicates["calls"] / replicates["tested"]).round(3)
-    style = {"type": "box", "orientation": "h", "boxpoints": "all", "pointpos": 0, "jitter": 0.7}
-    traces = [
-        style
-        | {
-            "x": percent[replicates["method"] == method],
-            "y0": row,
-            "name": method,
-            "line": {"width": 1},
-            "marker": {"size": 3, "color": UP if method == CONSENSUS else DOWN},
-        }
-        for row, method in enumerate(methods)
-    ]
-    x = plot.axis("% of features called", rangemode="tozero")
-    return plot.figure(traces, 90 + 26 * len(methods), xaxis=x, yaxis=plot.named_axis(methods))
+    by_method = dict(list(percent.groupby(replicates["method"], sort=False)))
+    return plot.strips(by_method, plot.axis("% of features called", rangemode="tozero"))
 
 
 def _any_call(summary: pd.DataFrame, bound: float) -> Figure:
@@ -123,7 +111,7 @@ def write_shuffle(result: ShuffleResult, folder: str | Path) -> None:
         too_many=[name for name in ran.loc[ran["lower"] > bound, "method"] if name != CONSENSUS],
         consensus=ran.set_index("method").loc[CONSENSUS].to_dict(),
         table=table(result.summary, headings, 25),
-        distributions=_distributions(drawn, list(ran["method"])),
+        distributions=_distributions(drawn),
         any_call=_any_call(ran, bound),
         calibration=_p_value_calibration(result.p_values),
         depth=_against_depth(drawn, result.splits),

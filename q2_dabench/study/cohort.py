@@ -37,6 +37,7 @@ class Cohort:
     rows: pd.DataFrame
     dropped: pd.DataFrame
     min_depth: float
+    rare_share: float  # Of the features before filtering, those in under a tenth of the samples.
     notes: tuple[str, ...]
 
     @property
@@ -95,6 +96,11 @@ def build_cohort(inputs: Inputs, columns: list[str], options: Options) -> Cohort
         table = collapse(table, lineages, options.level)
         lineages = pd.Series(table.features, index=table.features)
 
+    rare_share = (
+        np.mean(table.occurrences[table.occurrences > 0] < 0.1 * len(table.samples))
+        if table.values.nnz
+        else 0
+    )
     needed = max(int(np.ceil(options.min_prevalence * len(table.samples) - 1e-9)), 1)
     common = table.occurrences >= needed
     if not common.any():
@@ -131,7 +137,8 @@ def build_cohort(inputs: Inputs, columns: list[str], options: Options) -> Cohort
         features=table.features,
         lineages=lineages[table.features].to_numpy(),
         rows=inputs.rows[deep],
-        dropped=pd.DataFrame(dropped, columns=["kind", "id", "reason"]),
+        dropped=pd.DataFrame(dropped, columns=["kind", "id", "reason"]).reset_index(drop=True),
         min_depth=min_depth,
+        rare_share=float(rare_share),
         notes=(note,) if note else (),
     )

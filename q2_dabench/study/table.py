@@ -34,6 +34,12 @@ class Table:
     def with_features(self, chosen: Array) -> "Table":
         return Table(self.values[chosen], self.features[chosen], self.samples)
 
+    def summed_by(self, names: Array) -> "Table":
+        """One feature per distinct name, in sorted order."""
+        codes, distinct = pd.factorize(names, sort=True)
+        member = sparse.csr_matrix((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+        return Table(member @ self.values, np.asarray(distinct, dtype=object), self.samples)
+
     def rounded(self) -> "Table":
         values = self.values.rint()
         values.eliminate_zeros()

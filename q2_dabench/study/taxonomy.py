@@ -2,9 +2,7 @@
 
 import re
 
-import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from ..runtime.arrays import Array
 from .errors import InputError, listing
@@ -13,7 +11,9 @@ from .table import Table, unique_text
 
 _PREFIX = re.compile(r"^(?:([a-z])|D_\d+)?__")
 _PLACEHOLDER = re.compile(
-    r"^(uncultured|unclassified|unidentified|unassigned|metagenome|NA$|$)", re.I
+    r"uncultured|unclassified|unidentified|unassigned|unknown|metagenome|ambiguous.taxa"
+    r"|incertae.sedis|(^|[ _])(sp\.?|bacterium|organism)$|^(NA|other|none)?$",
+    re.IGNORECASE,
 )
 _RANK_OF_LETTER = {level[0]: rank for rank, level in enumerate(LEVELS)} | {"k": 0}
 
@@ -60,15 +60,30 @@ def collapse(table: Table, lineages: pd.Series, level: str) -> Table:
         lineage: ";".join(ranks.get(rank, "__") for rank in range(depth + 1))
         for lineage, ranks in parsed.items()
     }
-    codes, taxa = pd.factorize(lineages.map(names), sort=True)
-    member = sparse.csr_matrix((np.ones(len(codes)), (codes, np.arange(len(codes)))))
-    return Table(member @ table.values, np.asarray(taxa, dtype=object), table.samples)
+    return table.summed_by(lineages.map(names).to_numpy())
+
+
+def _plain_name(part: str) -> str:
+    """Without a rank prefix, brackets, GTDB's letter suffixes or differences in separators."""
+    name = re.sub(r"[\[\]\"']", "", _PREFIX.sub("", part))
+    name = re.sub(r"(?<=[a-z])_[A-Z]{1,2}(?=$|[ _])", "", name)
+    return " ".join(re.split(r"[\s_/-]+", name)).strip()
+
+
+def taxon_name(lineage: str, level: str) -> str:
+    """The name at a rank, as all databases share it, apart from case. Empty if it has none."""
+    ranks, depth = _ranks(lineage), LEVELS.index(level)
+    name = _plain_name(ranks.get(depth, ""))
+    if level == "species" and " " not in name and name:  # Greengenes gives only the epithet.
+        genus = taxon_name(lineage, "genus")
+        name = genus and f"{genus} {name}"
+    return "" if _PLACEHOLDER.search(name) else name
 
 
 def readable_name(lineage: str) -> str:
     """The most specific real name in a lineage."""
     names = {rank: _PREFIX.sub("", part) for rank, part in _ranks(lineage).items()}
-    named = {rank: name for rank, name in names.items() if not _PLACEHOLDER.match(name)}
+    named = {rank: name for rank, name in names.items() if not _PLACEHOLDER.search(name)}
     if not named:
         return ""
     lowest, genus = max(named), LEVELS.index("genus")

@@ -38,6 +38,7 @@ def test_swapping_the_reference_flips_signs_and_nothing_else(options):
     a, b = (run(*study, reference=level, methods=list(METHODS), **options) for level in "ab")
     flipped = b.features.assign(
         contrast="b vs a",
+        compared="b",
         reference="a",
         score=-b.features["score"],
         log2_fold_change=-b.features["log2_fold_change"],

@@ -13,9 +13,16 @@ import q2_dabench
 from q2_dabench import ConsensusResult, PowerResult, ShuffleResult
 from q2_dabench.methods.registry import METHODS
 
-from ..helpers import QUICK, assert_same_result, make_study, run
+from ..helpers import QUICK, assert_same_result, make_studies, make_study, run
 
-ANALYSES = ["consensus_differential_abundance", "shuffle_fdr", "estimate_power", "permanova"]
+ANALYSES = [
+    "consensus_differential_abundance",
+    "shuffle_fdr",
+    "estimate_power",
+    "permanova",
+    "combine_studies",
+    "split_half_replicability",
+]
 REPLICATED = [
     ("shuffle_fdr", ShuffleResult, {"replicates": 6}),
     ("estimate_power", PowerResult, {"replicates": 5, "fold_changes": [4.0], "sample_sizes": [12]}),
@@ -46,7 +53,7 @@ def test_actions_and_functions_have_the_same_defaults(actions, name):
 
 def test_every_usage_example_runs(actions):
     examples = [example for action in actions.values() for example in action.examples.values()]
-    assert len(examples) == 6
+    assert len(examples) == 9
     for example in examples:
         example(qiime2.sdk.usage.ExecutionUsage())
 
@@ -62,6 +69,22 @@ def test_declared_categorical_numbers_are_groups(actions, inputs):
     assert {"q (02 vs 01)", "significant (03 vs 01)", "q (overall)"} <= set(view.columns)
 
 
+@pytest.fixture(scope="module")
+def studies():
+    table, metadata = make_studies()
+    parts = [table.loc[rows.index] for _, rows in metadata.groupby("study")]
+    tables = [qiime2.Artifact.import_data("FeatureTable[Frequency]", part) for part in parts]
+    expected = q2_dabench.cross_study_consistency(
+        table, metadata, "group", study_column="study", **QUICK
+    )
+    return (tables, qiime2.Metadata(metadata), "group", "study"), expected
+
+
+def test_cross_study_gives_what_the_function_gives(actions, studies):
+    results, _ = actions["cross_study_consistency"](*studies[0], **QUICK)
+    assert_same_result(results.view(q2_dabench.CrossStudyResult), studies[1])
+
+
 @pytest.mark.parametrize("name, kind, options", REPLICATED)
 @pytest.mark.parametrize("partitions", [1, 4])
 def test_partitions_change_nothing(actions, inputs, name, kind, options, partitions):
@@ -71,7 +94,7 @@ def test_partitions_change_nothing(actions, inputs, name, kind, options, partiti
 
 
 @pytest.mark.skipif(not has("parsl"), reason="this release of QIIME 2 has no parallel pipelines")
-def test_two_parsl_workers_give_the_serial_result(actions, inputs, tmp_path, monkeypatch):
+def test_two_parsl_workers_give_the_serial_result(actions, inputs, studies, tmp_path, monkeypatch):
     import parsl
     from qiime2.sdk.parallel_config import ParallelConfig
 
@@ -80,6 +103,8 @@ def test_two_parsl_workers_give_the_serial_result(actions, inputs, tmp_path, mon
         label="default", address="127.0.0.1", max_workers_per_node=2, cores_per_worker=0.5
     )
     with ParallelConfig(parsl.Config(executors=[workers], run_dir=str(tmp_path))):
+        results, _ = actions["cross_study_consistency"].parallel(*studies[0], **QUICK)._result()
+        assert_same_result(results.view(q2_dabench.CrossStudyResult), studies[1])
         for name, kind, options in REPLICATED:
             results, _ = (
                 actions[name]

@@ -23,11 +23,14 @@ def test_a_consensus_comes_back_exactly(consensus, tmp_path):
     assert_same_result(qiime2.Artifact.load(path).view(q2_dabench.ConsensusResult), consensus)
 
 
-def test_a_permanova_comes_back_exactly():
-    result = q2_dabench.permanova(*make_study(), ["group", "age"])
-    assert_same_result(
-        qiime2.Artifact.import_data("DABenchPermanova", result).view(type(result)), result
-    )
+def test_other_results_come_back_exactly(consensus):
+    study = (*make_study(), "group")
+    for name, result in {
+        "DABenchPermanova": q2_dabench.permanova(*study),
+        "DABenchComparison": q2_dabench.compare_methods([consensus, run(*study, **QUICK)]),
+        "DABenchSplitHalf": q2_dabench.split_half_replicability(*study, replicates=2, **QUICK),
+    }.items():
+        assert_same_result(qiime2.Artifact.import_data(name, result).view(type(result)), result)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 import q2_dabench
 
-from ..helpers import QUICK, make_study, missing, require_program, run
+from ..helpers import QUICK, make_studies, make_study, missing, require_program, run
 
 HOSTILE = [
     "</script><script>window.hacked=1</script>",
@@ -171,14 +171,16 @@ def test_overlap_of_several_results(browser, show, tmp_path):
         for result in results
     ]
     overlap, jaccard = (
-        pd.read_csv(tmp_path / f"{name}.tsv", sep="\t", index_col=0)
+        pd.read_csv(tmp_path / f"{name}.tsv", sep="\t", index_col=[0, 1])
         for name in ("overlap", "jaccard")
     )
-    assert overlap.loc["linda", "3"] == sum(len(set.intersection(*own.values())) for own in calls)
+    assert overlap["calls"]["linda", 3] == sum(
+        len(set.intersection(*own.values())) for own in calls
+    )
     shared = [
         len(own["linda"] & own["maaslin2"]) / len(own["linda"] | own["maaslin2"]) for own in calls
     ]
-    assert jaccard.loc["linda", "maaslin2"] == pytest.approx(1 - sum(shared) / 2)
+    assert jaccard["distance"]["linda", "maaslin2"] == pytest.approx(1 - sum(shared) / 2)
 
 
 def test_shuffle_power_and_permanova_reports(browser, show):
@@ -197,3 +199,22 @@ def test_shuffle_power_and_permanova_reports(browser, show):
     )
     assert figures(browser) == {"power", "fdr"}
     assert "group explains" in show(q2_dabench.permanova(*study))
+
+
+def test_reports_on_several_studies_and_halves(browser, show):
+    table, metadata = make_studies()
+    metadata["study"] = metadata["study"].replace("s0", HOSTILE[1])
+    result = q2_dabench.cross_study_consistency(
+        table, metadata, "group", study_column="study", **QUICK
+    )
+    text = show(result)
+    assert f"{result.features['significant'].sum()} of 80 taxa differ across 3 studies" in text
+    assert "What q tests" in text and HOSTILE[1] in text
+    assert browser.execute_script("return window.hacked") is None
+    assert figures(browser) == {"forests", "taxon-by-study", "studies-per-taxon"}
+
+    results = [run(*make_study((10 + 3 * i, 10), seed=i), **QUICK) for i in range(4)]
+    assert "Over 4 data sets" in show(q2_dabench.compare_methods(results))
+    assert {"percent-called", "correlations", "overlap-profiles", "auroc"} <= figures(browser)
+    halves = q2_dabench.split_half_replicability(table, metadata, "group", replicates=2, **QUICK)
+    assert "recur in the other" in show(halves)

@@ -1,0 +1,82 @@
+"""The report on the methods over many data sets."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from ..results import ComparisonResult
+from . import plotting as plot
+from .overlap_figures import overlap_section
+from .plotting import Figure
+from .render import table, write_page
+
+CHARACTERISTICS = {
+    "samples": "Samples",
+    "median_depth": "Median depth",
+    "depth_range": "Depth range",
+    "depth_variation": "Depth CV",
+    "sparsity": "Sparsity",
+    "richness": "Richness",
+    "rare_share": "Rare features",
+    "r2": "Aitchison R²",
+}
+
+
+def _shares(methods: pd.DataFrame) -> Figure:
+    shares = plot.wide(methods, "dataset", "method", "percent_called")
+    standardised = shares.sub(shares.mean(axis=1), axis=0).div(shares.std(axis=1), axis=0)
+    traces = [
+        plot.diverging(standardised.to_numpy(), "z in data set"),
+        plot.cell_labels(shares.round(1)),
+    ]
+    return plot.matrix(traces, [plot.text(name, 30) for name in shares.index], list(shares))
+
+
+def _correlations(correlations: pd.DataFrame) -> Figure | None:
+    rho, p = (plot.wide(correlations, "characteristic", "method", name) for name in ("rho", "p"))
+    if rho.isna().all(axis=None):
+        return None
+    heatmap = plot.diverging(rho.to_numpy(), "Spearman's rho") | {"zmin": -1, "zmax": 1}
+    names = [CHARACTERISTICS[name] for name in rho.index]
+    return plot.matrix([heatmap, plot.cell_labels(rho.where(p < 0.05).round(2))], names, list(rho))
+
+
+def _by_method(methods: pd.DataFrame, column: str, title: str, **x: str) -> Figure:
+    return plot.strips(
+        {name: own[column] for name, own in methods.groupby("method", sort=False)},
+        plot.axis(title, **x),
+    )
+
+
+def write_comparison(result: ComparisonResult, folder: str | Path) -> None:
+    methods = result.methods
+    means = methods.groupby("method", sort=False).mean(numeric_only=True).reset_index()
+    ordered = means.sort_values("percent_called")
+    scores = {
+        scale: {"method": "Method", f"auroc_{scale}": "Mean AUROC"}
+        | {
+            f"{score}_{scale}_{cut}": f"{score.capitalize()} at {cut / 100}"
+            for cut in (70, 90)
+            for score in ("precision", "recall", "f1")
+        }
+        for scale in ("relative", "clr")
+    }
+    names = ("datasets", "methods", "correlations", "overlap", "jaccard")
+    write_page(
+        folder,
+        "comparison.html",
+        {name: getattr(result, name) for name in names},
+        run=result.run,
+        count=len(result.datasets),
+        fewest=ordered.iloc[0].to_dict(),
+        most=ordered.iloc[-1].to_dict(),
+        shares=_shares(methods),
+        datasets=table(result.datasets, {"dataset": "Data set"} | CHARACTERISTICS),
+        correlations=_correlations(result.correlations),
+        overlap=overlap_section(result.overlap, result.jaccard),
+        abundance=_by_method(
+            methods, "median_share", "Median share of called features", type="log"
+        ),
+        auroc=_by_method(methods, "auroc_relative", "Mean AUROC of called features"),
+        scores={scale: table(means, headings, 25) for scale, headings in scores.items()},
+    )
