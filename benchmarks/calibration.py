@@ -141,8 +141,11 @@ def power():
     measure("True calls at 100 samples", independent, FIRST_FOUR, EIGHTFOLD, [100], methods=PAPER)
 
 
-def covariates():
+def two_level_confounder():
     measure("A two-level confounder", confounded, FIRST_FOUR, DESIGN_SCENARIOS)
+
+
+def numeric_confounder():
     measure(
         "A numeric confounder",
         lambda *a: confounded(*a, numeric=True),
@@ -198,7 +201,17 @@ def paper_finding():
         print(f"\n{folder}, min_prevalence={prevalence}\n{summary.to_string()}", flush=True)
 
 
-PARTS = [error_rates, power, covariates, subjects, many_changed, known_biology, ecam, paper_finding]
+PARTS = [
+    error_rates,
+    power,
+    two_level_confounder,
+    numeric_confounder,
+    subjects,
+    many_changed,
+    known_biology,
+    ecam,
+    paper_finding,
+]
 
 if __name__ == "__main__":
     for part in PARTS:

@@ -149,9 +149,9 @@ def memory():
         calls = {
             "gut-ob-goodrich, defaults": f"consensus_differential_abundance({goodrich}, 'group')"
         }
-        for n in (20, 200):
+        for n in (100, 500):
             calls[f"{n} shuffles of cdi"] = (
-                f"shuffle_fdr(*data.study('reference/cdi'), 'group', replicates={n})"
+                f"shuffle_fdr(*data.study('reference/cdi'), 'group', replicates={n}, n_jobs=1)"
             )
         show(
             "Peak memory",

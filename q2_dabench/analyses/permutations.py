@@ -55,6 +55,8 @@ class Exchangeable:
         self.basis = orthonormal_basis(np.hstack([membership(self.strata).toarray().T, nuisance]))
         self.df = len(self.basis) - self.basis.shape[1]
         self.tested = self._directions(tested.T[None])[0]
+        # Shuffled labels keep their two values, as residuals would not. Sparse features show that.
+        self.shuffled = tested.T if stratified else self.tested
 
     def _residuals(self, rows: Array) -> Array:
         return rows - rows @ self.basis @ self.basis.T
@@ -85,7 +87,7 @@ class Exchangeable:
             signs = random.choice([-1.0, 1.0], (times, 1, self.strata.max() + 1))
             drawn = self.tested * signs[..., self.strata]
         else:
-            drawn = self.tested[:, shuffle_within(self.strata, times, random)].swapaxes(0, 1)
+            drawn = self.shuffled[:, shuffle_within(self.strata, times, random)].swapaxes(0, 1)
         return np.concatenate([self.tested[None], self._directions(drawn)])
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import qiime2
 
@@ -24,7 +25,7 @@ def _metadata_frame(metadata: qiime2.Metadata) -> pd.DataFrame:
     """A text column made only of numbers was declared categorical by `#q2:types`."""
     frame = metadata.to_dataframe()
     for name in frame.select_dtypes(exclude="number"):
-        if pd.to_numeric(frame[name].dropna(), errors="coerce").notna().all():
+        if np.isfinite(pd.to_numeric(frame[name].dropna(), errors="coerce")).all():
             frame[name] = frame[name].astype("category")
     return frame
 

@@ -1,6 +1,7 @@
 """Metadata columns: found, typed and checked."""
 
 import difflib
+import unicodedata
 from dataclasses import dataclass
 from numbers import Real
 
@@ -89,10 +90,12 @@ def as_labels(cells: pd.Series) -> Variable:
     levels = sorted(set(text))
     spellings: dict[str, list[str]] = {}
     for level in levels:
-        spellings.setdefault(" ".join(level.casefold().split()), []).append(level)
+        folded = unicodedata.normalize("NFKC", level).casefold()
+        spellings.setdefault(" ".join(folded.split()).rstrip("."), []).append(level)
     if clashes := [level for group in spellings.values() if len(group) > 1 for level in group]:
         raise InputError(
-            f"Column {cells.name!r} has labels that differ only by letter case or spaces: "
+            f"Column {cells.name!r} has labels that differ only by letter case, spaces, a final "
+            "full stop or Unicode form: "
             f"{listing(clashes)}. Spell each label one way, or give them clearly different names."
         )
     numbers = pd.to_numeric(pd.Series(levels, dtype=object), errors="coerce")

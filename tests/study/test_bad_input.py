@@ -59,13 +59,13 @@ def test_a_reference_that_only_the_metadata_has(study):
     refused(table, metadata, "No analysed sample", "'a', 'b'", reference="c")
 
 
-@pytest.mark.parametrize("variant", ["B", "b "])
+@pytest.mark.parametrize("variant", ["B", "b ", "b.", "\uff42"])
 def test_labels_that_differ_only_by_case_or_spaces(study, variant):
     study[1].loc["s029", "group"] = variant
     refused(*study, repr(variant), "'b'", "letter case")
 
 
-@pytest.mark.parametrize("cell", ["NA", "1,5", "<0.1"])
+@pytest.mark.parametrize("cell", ["NA", "1,5", "<0.1", "inf"])
 def test_a_covariate_of_numbers_apart_from_a_cell(study, cell):
     table, metadata = study
     metadata["age"] = metadata["age"].astype(str).mask(metadata.index == "s004", cell)
