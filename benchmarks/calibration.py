@@ -195,8 +195,9 @@ def ecam():
 
 
 def paper_finding():
+    named = ["aldex2", "edger", "lefse", "t-test-rare"]
     for folder, prevalence in product(["reference/mall", "data/nearing-blueberry"], [0, 0.1]):
-        result = shuffle_fdr(*data.study(folder), "group", methods=PAPER, min_prevalence=prevalence)
+        result = shuffle_fdr(*data.study(folder), "group", methods=named, min_prevalence=prevalence)
         summary = result.summary.drop(columns=["verdict", "replicates"]).round(3)
         print(f"\n{folder}, min_prevalence={prevalence}\n{summary.to_string()}", flush=True)
 

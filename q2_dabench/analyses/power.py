@@ -30,7 +30,7 @@ COUNTS = ["implanted", "found", "calls", "false_calls"]
 
 
 def _checked_sizes(sizes: Sequence[int] | None, available: int, group: str, unit: str) -> list[int]:
-    if sizes is None:
+    if sizes is None or not len(sizes):
         return sorted({size for size in (20, 50) if size < available} | {min(available, 100)})
     for size in sizes:
         require_whole("sample_sizes", size, 2 * FEWEST_IN_GROUP)
@@ -142,7 +142,7 @@ def estimate_power(
         units = replication.independent_units(pool, settings)
         replication.require_two_halves(units, group, settings)
         unit = "samples" if settings.subject is None else "subjects"
-        sizes = _checked_sizes(sample_sizes or None, units.max() + 1, group, unit)
+        sizes = _checked_sizes(sample_sizes, units.max() + 1, group, unit)
         collapsed = replace(settings, level=None)
 
         def one(task: tuple[int, float, int]) -> list[tuple]:

@@ -7,7 +7,7 @@ from scipy import special
 
 from ..runtime.arrays import Array
 from ..runtime.compiled import kernel
-from ..runtime.threads import over_rows, parallel_map
+from ..runtime.threads import parallel_map
 from ..stats.pvalues import normal_p
 from ..stats.rank_tests import EXACT_BELOW, count_subset_sums
 from ..stats.ranks import bucket_sort, sorting_space
@@ -111,12 +111,12 @@ def pair_tests(counts: Array, second: Array, tops: Array, bottoms: Array, exact:
 
 def rejections(p: Array, alpha: float) -> Array:
     """W: per row, how many p-values Benjamini and Hochberg's rule rejects."""
-    ranks = np.arange(1, len(p) + 1)
-
-    def count(rows: slice) -> Array:
-        return np.max(ranks * (np.sort(p[rows]) * (len(p) / ranks) < alpha), axis=1)
-
-    return np.concatenate([np.empty(0), *over_rows(count, *p.shape)])
+    w = np.zeros(len(p))
+    for feature, row in enumerate(p):
+        small = np.sort(row[row < alpha])
+        ranks = np.arange(1, len(small) + 1)
+        w[feature] = np.max(ranks, where=small * (len(p) / ranks) < alpha, initial=0)
+    return w
 
 
 def symmetric(values: Array, m: int) -> Array:
@@ -130,7 +130,7 @@ def symmetric(values: Array, m: int) -> Array:
 def _exact_p_bounds(z: Array, informative: Array) -> tuple[Array, Array]:
     """Generous limits on the exact p, from its normal approximation. A test holds them to it."""
     close = informative >= WELL_APPROXIMATED
-    lowest = np.where(close, normal_p(z + (4 + z * z) / informative) * (z < 5), (z < 1) * 0.05)
+    lowest = normal_p(z + (4 + z * z) / np.where(close, informative, 4)) * (z < 5)
     highest = np.where(close, normal_p(np.maximum(z - 6 / informative, 0)), 1)
     return lowest, highest
 
