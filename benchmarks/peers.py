@@ -4,6 +4,7 @@ Usage: python -m benchmarks.peers scikit_bio | lmertest | stan. The first needs 
 second rpy2 with lmerTest, and the third cmdstanpy with CmdStan.
 """
 
+import re
 import sys
 import tempfile
 from functools import partial
@@ -68,6 +69,11 @@ def lmertest():
     show("Mixed models on qza-ecam", [{"lmerTest": theirs, "ours": ours, "times": theirs / ours}])
 
 
+def _sampling_seconds(fit):
+    logs = "".join(Path(file).read_text() for file in fit.csv_files)
+    return sum(map(float, re.findall(r"([\d.]+) seconds \(Total\)", logs)))
+
+
 def stan():
     """NUTS with 4 chains of 500 warm-up steps and 500 draws, on 60 features of each case."""
     from cmdstanpy import CmdStanModel
@@ -93,7 +99,7 @@ def stan():
                 for feature in ours.index
             ]  # fmt: skip
             # Stan's own clock, which leaves out starting processes and reading their files.
-            sampling = np.mean([sum(chain["total"] for chain in fit.time) for fit in fits])
+            sampling = np.mean([_sampling_seconds(fit) for fit in fits])
             draws = np.array([fit.stan_variable("effect") for fit in fits])
             error = np.abs(ours["effect"] - draws.mean(axis=1)) / draws.std(axis=1)
             low, high = np.quantile(draws, [0.025, 0.975], axis=1)
