@@ -67,7 +67,7 @@ def test_subjects_are_respected(subjects):
         [run(*s, subject="person", **ALONE).features["significant"].any() for s in studies]
     )
     if subjects == "nested":
-        assert np.mean([run(*s, **ALONE).features["significant"].any() for s in studies[:10]]) > 0.7
+        assert np.mean([run(*s, **ALONE).features["significant"].any() for s in studies]) > 0.7
 
 
 def test_pairing_gains_power():
