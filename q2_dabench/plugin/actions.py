@@ -57,17 +57,10 @@ def _in_one_piece(
     return ctx.make_artifact(semantic_type, _analyse(function, **_viewed(arguments)))
 
 
-def _partition(ctx: Any, action: str, arguments: dict[str, Any]) -> Any:
-    """QIIME 2 recognises a finished job only if its arguments come in this order."""
-    run = ctx.get_action("dabench", action)
-    ordered = sorted(arguments, key=lambda name: (name not in VIEWS, name not in REQUIRED))
-    return run(**{name: arguments[name] for name in ordered})[0]
-
-
 def _in_batches(ctx: Any, name: str, num_partitions: int, **arguments: Any) -> tuple[Any, Any]:
     batches = min(num_partitions, arguments["replicates"])
-    numbered = [arguments | {"batch": i + 1, "batches": batches} for i in range(batches)]
-    parts = [_partition(ctx, f"{name}_batch", own) for own in numbered]
+    run = ctx.get_action("dabench", f"{name}_batch")
+    parts = [run(**arguments, batch=i + 1, batches=batches)[0] for i in range(batches)]
     return _with_report(ctx, ctx.get_action("dabench", f"merge_{name}")(parts)[0], f"{name}_report")
 
 
@@ -94,7 +87,8 @@ def estimate_power(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
 def cross_study_consistency(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
     inputs = {name: value for name, value in arguments.items() if name in (*REQUIRED, *VIEWS)}
     studies = _analyse(q2_dabench.list_studies, **_viewed(inputs))
-    parts = [_partition(ctx, "consensus_of_study", arguments | {"study": name}) for name in studies]
+    run = ctx.get_action("dabench", "consensus_of_study")
+    parts = [run(**arguments, study=name)[0] for name in studies]
     settings = {name: arguments[name] for name in ("alpha", "random_seed")}
     results, report = ctx.get_action("dabench", "combine_studies")(parts, **settings)
     return results, report

@@ -29,15 +29,16 @@ def register_analysis(
 ) -> None:
     """Wrap `function`, which takes keywords, in the full signature that QIIME 2 reads."""
     is_pipeline = "ctx" in function.__annotations__
-    ordered = sorted(
-        [*["ctx"] * is_pipeline, *inputs, *names], key=lambda name: name not in REQUIRED
-    )
+    # QIIME 2 can resume a method only if all its inputs come before its parameters. After the
+    # optional taxonomy, a building block's other arguments must then have defaults too.
+    required = REQUIRED if is_pipeline else ("table",)
+    ordered = sorted([*["ctx"] * is_pipeline, *inputs, *names], key=lambda n: n not in required)
     defaults = _OPTION_DEFAULTS | defaults
     action = FunctionMaker.create(
         f"{function.__name__}({', '.join(ordered)})",
         "return function(**locals())",
         {"function": function},
-        defaults=tuple(defaults.get(name) for name in ordered if name not in REQUIRED),
+        defaults=tuple(defaults.get(name) for name in ordered if name not in required),
         module=function.__module__,
         addsource=False,
     )
