@@ -20,6 +20,7 @@ setup(
     package_data={
         "q2_dabench.methods": ["originals.R"],
         "q2_dabench.plugin": ["citations.bib"],
+        "q2_dabench.synthetic": ["*.tsv"],
         "q2_dabench.report": ["templates/*.html"],
     },
     # qiime2 and q2-types come with a QIIME 2 distribution. The Python functions need neither.
@@ -32,11 +33,13 @@ setup(
         "pandas>=1.5",
         "plotly>=5.4",
         "scikit-bio>=0.5.8",
+        "scikit-learn>=1.2",
         "scipy>=1.10",
+        "statsmodels>=0.13",
         "threadpoolctl>=3.1",
         "tqdm",
     ],
-    extras_require={"r": ["rpy2>=3.5"], "test": ["pytest", "scikit-learn", "selenium"]},
+    extras_require={"r": ["rpy2>=3.5"], "test": ["hypothesis", "pytest", "selenium"]},
     entry_points={"qiime2.plugins": ["q2-dabench=q2_dabench.plugin.plugin_setup:plugin"]},
     zip_safe=False,
 )

@@ -12,8 +12,14 @@ import pandas as pd
 CONSENSUS = "consensus"  # The name under which the consensus is listed among the methods.
 
 
+class Result:
+    """Tables, and the record of the run that made them."""
+
+    run: dict[str, Any]
+
+
 @dataclass(frozen=True)
-class ConsensusResult:
+class ConsensusResult(Result):
     features: pd.DataFrame
     tests: pd.DataFrame
     methods: pd.DataFrame
@@ -25,7 +31,7 @@ class ConsensusResult:
 
 
 @dataclass(frozen=True)
-class ShuffleResult:
+class ShuffleResult(Result):
     replicates: pd.DataFrame
     summary: pd.DataFrame
     splits: pd.DataFrame
@@ -42,7 +48,7 @@ class ShuffleResult:
 
 
 @dataclass(frozen=True)
-class PowerResult:
+class PowerResult(Result):
     replicates: pd.DataFrame
     summary: pd.DataFrame
     dropped: pd.DataFrame
@@ -50,14 +56,14 @@ class PowerResult:
 
 
 @dataclass(frozen=True)
-class PermanovaResult:
+class PermanovaResult(Result):
     terms: pd.DataFrame
     dropped: pd.DataFrame
     run: dict[str, Any]
 
 
 @dataclass(frozen=True)
-class CrossStudyResult:
+class CrossStudyResult(Result):
     features: pd.DataFrame
     effects: pd.DataFrame
     summary: pd.DataFrame
@@ -68,7 +74,7 @@ class CrossStudyResult:
 
 
 @dataclass(frozen=True)
-class ComparisonResult:
+class ComparisonResult(Result):
     datasets: pd.DataFrame
     methods: pd.DataFrame
     correlations: pd.DataFrame
@@ -78,22 +84,11 @@ class ComparisonResult:
 
 
 @dataclass(frozen=True)
-class SplitHalfResult:
+class SplitHalfResult(Result):
     replicates: pd.DataFrame
     summary: pd.DataFrame
     dropped: pd.DataFrame
     run: dict[str, Any]
-
-
-Result = (
-    ConsensusResult
-    | ShuffleResult
-    | PowerResult
-    | PermanovaResult
-    | CrossStudyResult
-    | ComparisonResult
-    | SplitHalfResult
-)
 
 
 def by_evidence(features: pd.DataFrame) -> pd.DataFrame:

@@ -1,11 +1,6 @@
 """Thin wrappers around the package's functions. Their signatures come from `signatures`."""
 
-from collections.abc import Callable
 from typing import Any
-
-import numpy as np
-import pandas as pd
-import qiime2
 
 import q2_dabench
 
@@ -18,62 +13,27 @@ from ..results import (
     ShuffleResult,
     SplitHalfResult,
 )
+from .calls import analyse, in_one_piece, viewed, with_report
 from .signatures import REQUIRED, VIEWS
-
-
-def _metadata_frame(metadata: qiime2.Metadata) -> pd.DataFrame:
-    """A text column made only of numbers was declared categorical by `#q2:types`."""
-    frame = metadata.to_dataframe()
-    for name in frame.select_dtypes(exclude="number"):
-        if np.isfinite(pd.to_numeric(frame[name].dropna(), errors="coerce")).all():
-            frame[name] = frame[name].astype("category")
-    return frame
-
-
-def _analyse(function: Callable[..., Any], **arguments: Any) -> Any:
-    given = {name: value for name, value in arguments.items() if value is not None}
-    if "metadata" in given:
-        given["metadata"] = _metadata_frame(given["metadata"])
-    return function(**given)
-
-
-def _with_report(ctx: Any, results: Any, visualizer: str) -> tuple[Any, Any]:
-    return results, ctx.get_action("dabench", visualizer)(results)[0]
-
-
-def _viewed(arguments: dict[str, Any]) -> dict[str, Any]:
-    """A pipeline gets artifacts, or lists of them, where a method gets views."""
-
-    def view(value: Any, kind: type) -> Any:
-        return [one.view(kind) for one in value] if isinstance(value, list) else value.view(kind)
-
-    given = [name for name in VIEWS if arguments.get(name) is not None]
-    return arguments | {name: view(arguments[name], VIEWS[name]) for name in given}
-
-
-def _in_one_piece(
-    ctx: Any, function: Callable[..., Any], semantic_type: str, arguments: dict
-) -> Any:
-    return ctx.make_artifact(semantic_type, _analyse(function, **_viewed(arguments)))
 
 
 def _in_batches(ctx: Any, name: str, num_partitions: int, **arguments: Any) -> tuple[Any, Any]:
     batches = min(num_partitions, arguments["replicates"])
     run = ctx.get_action("dabench", f"{name}_batch")
     parts = [run(**arguments, batch=i + 1, batches=batches)[0] for i in range(batches)]
-    return _with_report(ctx, ctx.get_action("dabench", f"merge_{name}")(parts)[0], f"{name}_report")
+    return with_report(ctx, ctx.get_action("dabench", f"merge_{name}")(parts)[0], f"{name}_report")
 
 
 def consensus_differential_abundance(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
     function = q2_dabench.consensus_differential_abundance
-    return _with_report(
-        ctx, _in_one_piece(ctx, function, "DABenchConsensus", arguments), "consensus_report"
+    return with_report(
+        ctx, in_one_piece(ctx, function, "DABenchConsensus", arguments), "consensus_report"
     )
 
 
 def permanova(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
-    results = _in_one_piece(ctx, q2_dabench.permanova, "DABenchPermanova", arguments)
-    return _with_report(ctx, results, "permanova_report")
+    results = in_one_piece(ctx, q2_dabench.permanova, "DABenchPermanova", arguments)
+    return with_report(ctx, results, "permanova_report")
 
 
 def shuffle_fdr(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
@@ -86,7 +46,7 @@ def estimate_power(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
 
 def cross_study_consistency(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
     inputs = {name: value for name, value in arguments.items() if name in (*REQUIRED, *VIEWS)}
-    studies = _analyse(q2_dabench.list_studies, **_viewed(inputs))
+    studies = analyse(q2_dabench.list_studies, **viewed(inputs))
     run = ctx.get_action("dabench", "consensus_of_study")
     parts = [run(**arguments, study=name)[0] for name in studies]
     settings = {name: arguments[name] for name in ("alpha", "random_seed")}
@@ -95,30 +55,30 @@ def cross_study_consistency(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
 
 
 def combine_studies(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
-    results = _in_one_piece(ctx, q2_dabench.combine_studies, "DABenchCrossStudy", arguments)
-    return _with_report(ctx, results, "cross_study_report")
+    results = in_one_piece(ctx, q2_dabench.combine_studies, "DABenchCrossStudy", arguments)
+    return with_report(ctx, results, "cross_study_report")
 
 
 def compare_methods(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
-    results = _in_one_piece(ctx, q2_dabench.compare_methods, "DABenchComparison", arguments)
-    return _with_report(ctx, results, "comparison_report")
+    results = in_one_piece(ctx, q2_dabench.compare_methods, "DABenchComparison", arguments)
+    return with_report(ctx, results, "comparison_report")
 
 
 def split_half_replicability(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
-    results = _in_one_piece(ctx, q2_dabench.split_half_replicability, "DABenchSplitHalf", arguments)
-    return _with_report(ctx, results, "split_half_report")
+    results = in_one_piece(ctx, q2_dabench.split_half_replicability, "DABenchSplitHalf", arguments)
+    return with_report(ctx, results, "split_half_report")
 
 
 def consensus_of_study(**arguments: Any) -> ConsensusResult:
-    return _analyse(q2_dabench.consensus_of_study, **arguments)
+    return analyse(q2_dabench.consensus_of_study, **arguments)
 
 
 def shuffle_batch(**arguments: Any) -> ShuffleResult:
-    return _analyse(q2_dabench.shuffle_fdr, **arguments)
+    return analyse(q2_dabench.shuffle_fdr, **arguments)
 
 
 def power_batch(**arguments: Any) -> PowerResult:
-    return _analyse(q2_dabench.estimate_power, **arguments)
+    return analyse(q2_dabench.estimate_power, **arguments)
 
 
 def merge_shuffle(parts: ShuffleResult) -> ShuffleResult:

@@ -1,28 +1,13 @@
-"""Semantic types and their formats."""
+"""The formats that every kind of result is stored in."""
 
 from types import new_class
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from qiime2.plugin import SemanticType, ValidationError, model
 
-from ..results import (
-    ComparisonResult,
-    ConsensusResult,
-    CrossStudyResult,
-    PermanovaResult,
-    PowerResult,
-    ShuffleResult,
-    SplitHalfResult,
-)
-from .storage import TABLES, read_record, read_tsv
+from .storage import Schema, read_record, read_tsv
 
-DABenchConsensus = SemanticType("DABenchConsensus")
-DABenchShuffle = SemanticType("DABenchShuffle")
-DABenchPower = SemanticType("DABenchPower")
-DABenchPermanova = SemanticType("DABenchPermanova")
-DABenchCrossStudy = SemanticType("DABenchCrossStudy")
-DABenchComparison = SemanticType("DABenchComparison")
-DABenchSplitHalf = SemanticType("DABenchSplitHalf")
+FOLDERS: list[tuple[Any, Any]] = []  # Each semantic type and its format, for the plugin.
 
 
 class DABenchRunFormat(model.TextFileFormat):
@@ -42,39 +27,25 @@ class DABenchTableFormat(model.TextFileFormat):
 
 
 class _ResultFolder(model.DirectoryFormat):
-    result: ClassVar[type]
+    schema: ClassVar[Schema]
 
     def _validate_(self, level: str) -> None:
-        for name, required in TABLES[self.result].items():
+        for name in self.schema.tables:
             try:
-                read_tsv(self.path / f"{name}.tsv", required, 100 if level == "min" else None)
+                read_tsv(self.schema, self.path, name, 100 if level == "min" else None)
             except (ValueError, OSError) as error:
                 raise ValidationError(f"{name}.tsv: {error}") from error
 
 
-def _folder_format(name: str, result: type) -> type:
+def define_type(name: str, schema: Schema, module: str) -> tuple[Any, Any]:
+    """A semantic type and its format, which `module` must keep as `<name>DirFmt`, for pickle."""
     files = {
-        table: model.File(f"{table}.tsv", format=DABenchTableFormat) for table in TABLES[result]
+        table: model.File(f"{table}.tsv", format=DABenchTableFormat) for table in schema.tables
     }
     files["run"] = model.File("run.json", format=DABenchRunFormat)
-    members = files | {"result": result, "__module__": __name__}
-    return new_class(name, (_ResultFolder,), exec_body=lambda body: body.update(members))
-
-
-DABenchConsensusDirFmt = _folder_format("DABenchConsensusDirFmt", ConsensusResult)
-DABenchShuffleDirFmt = _folder_format("DABenchShuffleDirFmt", ShuffleResult)
-DABenchPowerDirFmt = _folder_format("DABenchPowerDirFmt", PowerResult)
-DABenchPermanovaDirFmt = _folder_format("DABenchPermanovaDirFmt", PermanovaResult)
-DABenchCrossStudyDirFmt = _folder_format("DABenchCrossStudyDirFmt", CrossStudyResult)
-DABenchComparisonDirFmt = _folder_format("DABenchComparisonDirFmt", ComparisonResult)
-DABenchSplitHalfDirFmt = _folder_format("DABenchSplitHalfDirFmt", SplitHalfResult)
-
-FOLDERS = [
-    (DABenchConsensus, DABenchConsensusDirFmt),
-    (DABenchShuffle, DABenchShuffleDirFmt),
-    (DABenchPower, DABenchPowerDirFmt),
-    (DABenchPermanova, DABenchPermanovaDirFmt),
-    (DABenchCrossStudy, DABenchCrossStudyDirFmt),
-    (DABenchComparison, DABenchComparisonDirFmt),
-    (DABenchSplitHalf, DABenchSplitHalfDirFmt),
-]
+    members = files | {"schema": schema, "__module__": module}
+    folder = new_class(
+        f"{name}DirFmt", (_ResultFolder,), exec_body=lambda body: body.update(members)
+    )
+    FOLDERS.append((SemanticType(name), folder))
+    return FOLDERS[-1]

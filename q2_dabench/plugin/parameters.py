@@ -6,7 +6,7 @@ from qiime2.plugin import Bool, Choices, Float, Int, List, Metadata, Range, Str
 
 from ..methods.registry import METHODS
 from ..study.options import ENGINES, LEVELS, RULES
-from .formats import DABenchConsensus
+from .result_types import DABenchConsensus
 
 _COUNT = Int % Range(1, None)
 _SHARE = Float % Range(0, 1, inclusive_end=True)

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from qiime2.plugin import Citations, List, Plugin, Visualization
+from qiime2.plugin import Citations, List, Plugin
 
 from .. import __version__
 from ..methods.registry import METHODS
-from . import actions, examples, formats, transformers
-from .formats import (
+from . import actions, examples, formats, simulation, transformers
+from .parameters import RESULT_INPUTS, STUDY_INPUTS
+from .result_types import (
     DABenchComparison,
     DABenchConsensus,
     DABenchCrossStudy,
@@ -16,8 +17,7 @@ from .formats import (
     DABenchShuffle,
     DABenchSplitHalf,
 )
-from .parameters import RESULT_INPUTS, STUDY_INPUTS
-from .signatures import register_analysis
+from .signatures import register_analysis, register_report, results_and_report
 
 citations = Citations.load("citations.bib", package=__package__)
 plugin = Plugin(
@@ -54,25 +54,6 @@ _METHODS = ["covariates", "methods", "rule", "engine", "alpha", "rarefaction_dep
 _TESTING = [*_METHODS, "ancom_structural_zeros", *_STUDY, "n_jobs"]
 
 
-def _results_and_report(semantic_type: Any, what: str) -> dict[str, Any]:
-    return {
-        "outputs": [("results", semantic_type), ("report", Visualization)],
-        "output_descriptions": {"results": what, "report": "The report."},
-    }
-
-
-def _register_report(function: Any, kind: Any, name: str, description: str, **details: Any) -> None:
-    plugin.visualizers.register_function(
-        function=function,
-        inputs={"results": kind},
-        input_descriptions={"results": "The results to show."},
-        parameters={},
-        name=name,
-        description=description,
-        **details,
-    )
-
-
 def _register_replicated(
     functions: tuple[Any, Any, Any], semantic_type: Any, own: dict[str, Any], **details: Any
 ) -> None:
@@ -82,7 +63,7 @@ def _register_replicated(
     register_analysis(
         plugin.pipelines, pipeline, [*names, "num_partitions"], own | {"num_partitions": 1},
         citations=_METHOD_CITATIONS, **details,
-        **_results_and_report(semantic_type, "Every replicate's counts, and their summary."),
+        **results_and_report(semantic_type, "Every replicate's counts, and their summary."),
     )  # fmt: skip
     register_analysis(
         plugin.methods, batch, [*names, "batch", "batches"], own | {"batch": 1, "batches": 1},
@@ -113,7 +94,7 @@ register_analysis(
     "size, the methods' votes and a q-value that is calibrated by permutation.",
     citations=_METHOD_CITATIONS,
     examples={"two_groups": examples.consensus, "covariates": examples.adjusted_consensus},
-    **_results_and_report(DABenchConsensus, "Results per feature and method. Usable as metadata."),
+    **results_and_report(DABenchConsensus, "Results per feature and method. Usable as metadata."),
 )
 _register_replicated(
     (actions.shuffle_fdr, actions.shuffle_batch, actions.merge_shuffle),
@@ -142,10 +123,10 @@ register_analysis(
     description="PERMANOVA with marginal tests, and permutations that respect subjects.",
     citations=[citations["anderson2001"]],
     examples={"two_terms": examples.permanova},
-    **_results_and_report(DABenchPermanova, "R2, pseudo-F and p for each term."),
+    **results_and_report(DABenchPermanova, "R2, pseudo-F and p for each term."),
 )
 _STUDIES = ["metadata", "column", "study_column", "reference", *_TESTING]
-_POOLED = _results_and_report(DABenchCrossStudy, "Pooled effects, and each method's consistency.")
+_POOLED = results_and_report(DABenchCrossStudy, "Pooled effects, and each method's consistency.")
 register_analysis(
     plugin.pipelines,
     actions.cross_study_consistency,
@@ -192,7 +173,7 @@ register_analysis(
     description="How much each method calls, what that depends on, how far the methods agree, and "
     "how well the called features separate the groups.",
     examples={"one_result": examples.comparison},
-    **_results_and_report(DABenchComparison, "Each method's figures on each data set."),
+    **results_and_report(DABenchComparison, "Each method's figures on each data set."),
 )
 register_analysis(
     plugin.pipelines,
@@ -203,9 +184,10 @@ register_analysis(
     description="Splits the study into random halves many times, and runs every method on both.",
     citations=_METHOD_CITATIONS,
     examples={"three_splits": examples.split_half},
-    **_results_and_report(DABenchSplitHalf, "Every split's counts, and their summary."),
+    **results_and_report(DABenchSplitHalf, "Every split's counts, and their summary."),
 )
-_register_report(
+register_report(
+    plugin,
     actions.overlap_profiles,
     List[DABenchConsensus],
     "Show how far the methods agree.",
@@ -221,4 +203,7 @@ for function, kind, command in [
     (actions.comparison_report, DABenchComparison, "compare-methods"),
     (actions.split_half_report, DABenchSplitHalf, "split-half-replicability"),
 ]:
-    _register_report(function, kind, f"Draw the report of {command}.", "From its stored results.")
+    register_report(
+        plugin, function, kind, f"Draw the report of {command}.", "From its stored results."
+    )
+simulation.register(plugin)

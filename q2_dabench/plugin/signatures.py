@@ -7,6 +7,7 @@ from typing import Any
 import biom
 import pandas as pd
 from decorator import FunctionMaker
+from qiime2.plugin import Visualization
 
 from ..results import ConsensusResult
 from ..study.options import Options
@@ -25,6 +26,8 @@ def register_analysis(
     names: list[str],
     defaults: dict[str, Any],
     inputs: dict[str, Any] = INPUTS,
+    parameters: dict[str, Any] = PARAMETERS,
+    views: dict[str, type] = VIEWS,
     **details: Any,
 ) -> None:
     """Wrap `function`, which takes keywords, in the full signature that QIIME 2 reads."""
@@ -43,17 +46,38 @@ def register_analysis(
         addsource=False,
     )
     # QIIME 2 2022.11 refuses annotations on pipelines, and needs them on methods.
-    views = (
+    annotations = (
         dict.fromkeys(names, object)
-        | {name: VIEWS[name] for name in inputs}
+        | {name: views[name] for name in inputs}
         | {"return": function.__annotations__["return"]}
     )
-    action.__annotations__ = {} if is_pipeline else views
+    action.__annotations__ = {} if is_pipeline else annotations
     registry.register_function(
         function=action,
         inputs={name: kind for name, (kind, _) in inputs.items()},
         input_descriptions={name: text for name, (_, text) in inputs.items()},
-        parameters={name: PARAMETERS[name][0] for name in names},
-        parameter_descriptions={name: PARAMETERS[name][1] for name in names},
+        parameters={name: parameters[name][0] for name in names},
+        parameter_descriptions={name: parameters[name][1] for name in names},
+        **details,
+    )
+
+
+def results_and_report(semantic_type: Any, what: str) -> dict[str, Any]:
+    return {
+        "outputs": [("results", semantic_type), ("report", Visualization)],
+        "output_descriptions": {"results": what, "report": "The report."},
+    }
+
+
+def register_report(
+    plugin: Any, function: Any, kind: Any, name: str, description: str, **details: Any
+) -> None:
+    plugin.visualizers.register_function(
+        function=function,
+        inputs={"results": kind},
+        input_descriptions={"results": "The results to show."},
+        parameters={},
+        name=name,
+        description=description,
         **details,
     )

@@ -1,80 +1,35 @@
 """Results as a folder of TSV files and one JSON record."""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
-from ..results import (
-    ComparisonResult,
-    ConsensusResult,
-    CrossStudyResult,
-    PermanovaResult,
-    PowerResult,
-    Result,
-    ShuffleResult,
-    SplitHalfResult,
-)
+from ..results import Result
 
 FORMAT_VERSION = 1
-Stored = TypeVar("Stored", bound=Result)
+DROPPED = {"dropped": "kind id reason"}
 
-# The columns that each file must have. It may have more.
-_DROPPED = {"dropped": "kind id reason"}
-TABLES: dict[type, dict[str, str]] = {
-    ConsensusResult: {
-        "features": "feature-id contrast compared reference higher_in log2_fold_change se votes "
-        "opposite_votes voters score p q significant note auroc_relative auroc_clr prevalence "
-        "mean_share taxon lineage",
-        "tests": "feature-id contrast method effect statistic p q significant tested",
-        "methods": "method status reason engine version samples features calls effect_unit",
-        "overall": "feature-id score p q significant",
-        "samples": "sample-id value depth",
-        "abundances": "feature-id sample-id share",
-        **_DROPPED,
-    },
-    ShuffleResult: {
-        "replicates": "replicate method tested calls status reason",
-        "summary": "method replicates mean_calls mean_percent_called share_with_calls lower upper "
-        "verdict",
-        "splits": "replicate depth_ratio labels",
-        "p_values": "method level count",
-        **_DROPPED,
-    },
-    PowerResult: {
-        "replicates": "replicate fold_change samples method status reason implanted found calls "
-        "false_calls",
-        "summary": "method fold_change samples power power_se fdr fdr_se true_calls replicates "
-        "reason",
-        **_DROPPED,
-    },
-    PermanovaResult: {"terms": "term df sum_of_squares r2 f p", **_DROPPED},
-    CrossStudyResult: {
-        "features": "feature-id studies significant_in higher_in log2_fold_change se lower upper p "
-        "q q_hartung_knapp tau2 i2 significant opposite_in sign_conflict leave_one_out_lowest "
-        "leave_one_out_highest leave_one_out_q",
-        "effects": "feature-id study log2_fold_change se q significant",
-        "summary": "method significant_features max_overlap mean_expected mean_observed "
-        "fold_difference p direction_agreement mean_expected_matched p_matched",
-        "overlap": "method studies features expected",
-        "studies": "study features matched calls compared reference samples",
-        "dropped": "kind id reason study",
-    },
-    ComparisonResult: {
-        "datasets": "dataset samples median_depth depth_range depth_variation sparsity richness "
-        "rare_share r2",
-        "methods": "dataset method calls percent_called median_share auroc_relative auroc_clr",
-        "correlations": "method characteristic rho p",
-        "overlap": "method agreeing calls top",
-        "jaccard": "method other distance",
-    },
-    SplitHalfResult: {
-        "replicates": "replicate method status reason calls recurring contradicted",
-        "summary": "method replicates mean_calls share_recurring share_contradicted reason",
-        **_DROPPED,
-    },
-}
+
+@dataclass(frozen=True)
+class Schema:
+    """How a kind of result is stored. Columns hold floats, unless named here or in `_TYPES`."""
+
+    result: type
+    main: str  # The table that a DataFrame view gives.
+    tables: dict[str, str]  # The columns that each file must have. It may have more.
+    text: str = ""
+    whole: str = ""
+    flags: str = ""
+
+    @property
+    def types(self) -> dict[str, Any]:
+        own = {object: self.text, "int64": self.whole, bool: self.flags}
+        return _TYPES | {name: kind for kind, names in own.items() for name in names.split()}
+
+
 _TEXT = (
     "feature-id sample-id id contrast reference higher_in note taxon lineage method status reason "
     "engine version effect_unit value kind verdict labels term compared study dataset other "
@@ -91,12 +46,13 @@ _TYPES: dict[str, Any] = dict.fromkeys(_TEXT.split(), object) | dict.fromkeys(
 _TYPES |= {"significant": bool, "sign_conflict": bool, "passed_sensitivity": "boolean"}
 
 
-def read_tsv(path: Path, required: str, rows: int | None = None) -> pd.DataFrame:
+def read_tsv(schema: Schema, folder: Path, table: str, rows: int | None = None) -> pd.DataFrame:
     """Text stays text: a feature may be called NA or 001."""
+    path = folder / f"{table}.tsv"
     columns = pd.read_csv(path, sep="\t", nrows=0).columns
-    if missing := [name for name in required.split() if name not in columns]:
+    if missing := [name for name in schema.tables[table].split() if name not in columns]:
         raise ValueError(f"it lacks the columns {', '.join(missing)}")
-    known = _TYPES | {"tested": "int64" if "replicate" in columns else bool}
+    known = schema.types
     types = {name: known.get(name, float) for name in columns}
     empty = {name: [""] for name, kind in types.items() if kind is not object}
     frame = pd.read_csv(
@@ -119,13 +75,13 @@ def read_record(path: Path) -> dict[str, Any]:
     return stored["run"]
 
 
-def read_result(kind: type[Stored], folder: Path) -> Stored:
-    tables = {name: read_tsv(folder / f"{name}.tsv", need) for name, need in TABLES[kind].items()}
-    return kind(run=read_record(folder / "run.json"), **tables)
+def read_result(schema: Schema, folder: Path) -> Any:
+    tables = {name: read_tsv(schema, folder, name) for name in schema.tables}
+    return schema.result(run=read_record(folder / "run.json"), **tables)
 
 
-def write_result(result: Result, folder: Path) -> None:
-    for name in TABLES[type(result)]:
+def write_result(schema: Schema, result: Result, folder: Path) -> None:
+    for name in schema.tables:
         getattr(result, name).to_csv(folder / f"{name}.tsv", sep="\t", index=False)
     record = json.dumps({"format_version": FORMAT_VERSION, "run": result.run}, indent=1)
     (folder / "run.json").write_text(record, encoding="utf-8")

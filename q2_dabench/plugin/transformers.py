@@ -7,50 +7,33 @@ import pandas as pd
 import qiime2
 from qiime2.plugin import Plugin
 
-from ..results import (
-    ComparisonResult,
-    ConsensusResult,
-    CrossStudyResult,
-    PermanovaResult,
-    PowerResult,
-    ShuffleResult,
-    SplitHalfResult,
-)
-from .formats import DABenchConsensusDirFmt
-from .storage import TABLES, read_result, read_tsv, write_result
+from .result_types import DABenchConsensusDirFmt
+from .storage import read_result, read_tsv, write_result
 
-MAIN_TABLE: dict[type, str] = {
-    ConsensusResult: "features",
-    ShuffleResult: "summary",
-    PowerResult: "summary",
-    PermanovaResult: "terms",
-    CrossStudyResult: "features",
-    ComparisonResult: "methods",
-    SplitHalfResult: "summary",
-}
 _OF_THE_FEATURE = ["prevalence", "mean_share", "taxon", "lineage"]
 
 
 def _table(folder: Any, name: str) -> pd.DataFrame:
-    return read_tsv(folder.path / f"{name}.tsv", TABLES[folder.result][name])
+    return read_tsv(folder.schema, folder.path, name)
 
 
 def register_views(plugin: Plugin, folder_format: Any) -> None:
-    kind = folder_format.result
+    schema = folder_format.schema
+    kind = schema.result
 
     @plugin.register_transformer
     def write(result: kind) -> folder_format:  # type: ignore[valid-type]
         folder = folder_format()
-        write_result(result, folder.path)
+        write_result(schema, result, folder.path)
         return folder
 
     @plugin.register_transformer
     def read(folder: folder_format) -> kind:  # type: ignore[valid-type]
-        return read_result(kind, folder.path)
+        return read_result(schema, folder.path)
 
     @plugin.register_transformer
     def main_table(folder: folder_format) -> pd.DataFrame:
-        return _table(folder, MAIN_TABLE[kind])
+        return _table(folder, schema.main)
 
 
 def consensus_as_metadata(folder: DABenchConsensusDirFmt) -> qiime2.Metadata:  # type: ignore[valid-type]

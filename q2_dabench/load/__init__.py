@@ -1,0 +1,1 @@
+"""Microbial loads: their prediction, and what is known of its error."""
