@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import Rows, derive, from_sparse, keep, per_row
 from ..runtime.randomness import stream
 from ..stats.linear import least_squares
+from ..stats.logs import log_of_positives, log_with_zeros
 from ..study.abundances import Abundances
 from ..study.design import Design
 from ..synthetic.implant import thin
@@ -20,46 +23,56 @@ PSEUDOCOUNT = 0.5
 
 @dataclass(frozen=True)
 class Baseline:
-    counts: Array  # Thinned.
+    thinned: sparse.csr_matrix
     sizes: Array  # Each sample's amount of reference features, over the typical sample's.
     depths: Array
     reference: Array  # Which features serve as the yardstick.
 
     @cached_property
-    def normalised(self) -> Array:
-        return self.counts / self.sizes
+    def normalised(self) -> Rows:
+        counts = self.thinned
+        return from_sparse(_with_values(counts, counts.data / self.sizes[counts.indices]))
 
     @cached_property
-    def logs(self) -> Array:
-        return np.log2(self.normalised + PSEUDOCOUNT)
+    def logs(self) -> Rows:
+        return keep(derive(shifted_logs, self.normalised))
 
-    @cached_property
-    def roots(self) -> Array:
-        return np.sqrt(self.normalised)
 
-    @cached_property
-    def logs_where_present(self) -> Array:
-        """Centred, and 0 where absent. The strongest view of denoised data, with its many zeros."""
-        present = self.counts > 0
-        logs = np.log(np.where(present, self.normalised, 1))
-        return (
-            logs - logs.sum(1, keepdims=True) / np.maximum(present.sum(1, keepdims=True), 1)
-        ) * present
+def shifted_logs(normalised: Array) -> Array:
+    return log_with_zeros(normalised, PSEUDOCOUNT, np.log2)
+
+
+def logs_where_present(normalised: Array) -> Array:
+    """Centred, and 0 where absent. The strongest view of denoised data, with its many zeros."""
+    present, logs = normalised > 0, log_of_positives(normalised)
+    seen = np.maximum(np.count_nonzero(present, axis=1), 1)
+    return (logs - (logs.sum(axis=1) / seen)[:, None]) * present
+
+
+def _with_values(table: sparse.csr_matrix, values: Array) -> sparse.csr_matrix:
+    return sparse.csr_matrix((values, table.indices, table.indptr), table.shape)
+
+
+def _sparse_reads(data: Abundances) -> sparse.csr_matrix:
+    """For proportions, the smallest share of a sample shows how deeply it was sequenced."""
+    table = data.nonzero
+    if data.are_reads:
+        return table
+    shares, smallest = table.data / data.depths[table.indices], np.ones(table.shape[1])
+    np.minimum.at(smallest, table.indices, shares)
+    reads = shares * np.clip(1 / smallest, 1e3, 1e9)[table.indices]
+    return _with_values(table, np.ceil(reads - 1e-3))
 
 
 def _as_reads(data: Abundances) -> Array:
-    """For proportions, the smallest share of a sample shows how deeply it was sequenced."""
-    if data.are_reads:
-        return data.counts
-    smallest = data.proportions.min(axis=0, where=data.present, initial=1)
-    return np.ceil(data.proportions * np.clip(1 / smallest, 1e3, 1e9) - 1e-3)
+    return data.counts if data.are_reads else _sparse_reads(data).toarray()
 
 
-def _on_reference(counts: Array, weights: Array, reference: Array) -> Baseline:
-    totals = (weights * reference) @ counts
+def _on_reference(counts: sparse.csr_matrix, weights: Array, reference: Array) -> Baseline:
+    totals = counts.T @ (weights * reference)
     totals = np.maximum(totals, totals[totals > 0].min(initial=np.inf) / 2)
     return Baseline(
-        counts, totals / np.median(totals), np.maximum(counts.sum(axis=0), 1), reference
+        counts, totals / np.median(totals), np.maximum(counts.sum(axis=0).A1, 1), reference
     )
 
 
@@ -86,20 +99,26 @@ def _share_to_keep(sizes: Array, design: Design) -> Array:
 
 def find_baseline(data: Abundances, design: Design, units: Exchangeable) -> Baseline:
     """Alternately match depths, and keep as reference the features that behave like most."""
-    counts = _as_reads(data)
+    counts = _sparse_reads(data)
     # Features weigh about the same, and dominant ones less, so that a bloom cannot move the total.
-    typical = np.sqrt(np.square(data.proportions).mean(axis=1)) + 1 / np.median(counts.sum(axis=0))
-    weights = 1 / (typical * (1 + data.proportions.mean(axis=1) / DOMINANT_SHARE))
-    reference, random = np.ones(len(counts), bool), stream(data.seed, "matched depth")
+    mean, square = per_row(
+        lambda rows: (rows.mean(axis=1), np.square(rows).mean(axis=1)), data.shares
+    )
+    typical = np.sqrt(square) + 1 / np.median(counts.sum(axis=0).A1)
+    weights = 1 / (typical * (1 + mean / DOMINANT_SHARE))
+    reference, random = np.ones(len(mean), bool), stream(data.seed, "matched depth")
+
+    def z_scores(normalised: Array) -> tuple[Array, ...]:
+        views = np.sqrt(normalised), logs_where_present(normalised)
+        return tuple(units.responses(view) @ units.tested.T for view in views)
 
     def matched(reference: Array) -> Baseline:
         kept = _share_to_keep(_on_reference(counts, weights, reference).sizes, design)
-        return _on_reference(thin(counts, kept, random), weights, reference)
+        thinned = thin(counts.data, kept[counts.indices], random)
+        return _on_reference(_with_values(counts, thinned), weights, reference)
 
     for _ in range(ROUNDS):
-        baseline = matched(reference)
-        views = (baseline.roots, baseline.logs_where_present)
-        scores = np.array([units.responses(view) @ units.tested.T for view in views])
+        scores = np.array(per_row(z_scores, matched(reference).normalised))
         distance = np.linalg.norm(scores - np.median(scores, axis=1, keepdims=True), axis=2).max(
             axis=0
         )

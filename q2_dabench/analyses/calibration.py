@@ -7,7 +7,7 @@ import numpy as np
 from ..runtime.arrays import Array
 from ..runtime.threads import parallel_map
 from ..stats.ranks import midranks
-from .baseline import Baseline
+from .baseline import Baseline, logs_where_present, shifted_logs
 from .permutations import Exchangeable
 
 STEPS_PER_UNIT, LARGEST_SCORE = 64, 8  # Scores are counted on this grid. Larger ones tie.
@@ -29,11 +29,11 @@ def permutations_for(alpha: float) -> int:
     return int(np.clip(np.ceil(10 / alpha), 1000, 20_000)) - 1
 
 
-def _panel(baseline: Baseline, units: Exchangeable) -> Array:
+def _panel(normalised: Array, units: Exchangeable) -> Array:
     """One response per family of methods. The first sets the direction."""
-    where_present = units.responses(baseline.logs_where_present)
-    two_part = units.standardise(where_present + units.responses(np.sign(baseline.counts)))
-    others = (baseline.logs, baseline.roots, midranks(baseline.normalised))
+    where_present = units.responses(logs_where_present(normalised))
+    two_part = units.standardise(where_present + units.responses(np.sign(normalised)))
+    others = (shifted_logs(normalised), np.sqrt(normalised), midranks(normalised))
     return np.array([*map(units.responses, others), where_present, two_part], np.float32)
 
 
@@ -62,17 +62,17 @@ def calibrate(
 
     A feature whose score does not point in `direction` is not called.
     """
-    panel = _panel(baseline, units)
+    normalised = baseline.normalised
     labellings = units.labellings(permutations, random).astype(np.float32)
     offsets = np.arange(len(labellings), dtype=np.int32) * BINS
 
     def block(start: int) -> tuple[Array, Array]:
-        scores = _scores(panel[:, start : start + 64], labellings)
+        scores = _scores(_panel(normalised[start : start + 64], units), labellings)
         return scores[:, 0].copy(), _bins(scores) + offsets
 
     counts = np.zeros((len(labellings), BINS), np.int32)
     real: list[Array] = []
-    for batch in np.array_split(np.arange(0, panel.shape[1], 64), panel.shape[1] // 2048 + 1):
+    for batch in np.array_split(np.arange(0, len(normalised), 64), len(normalised) // 2048 + 1):
         scores, cells = zip(*parallel_map(block, batch), strict=True)
         counts += np.bincount(np.concatenate(cells).ravel(), minlength=counts.size).reshape(
             -1, BINS

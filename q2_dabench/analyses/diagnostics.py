@@ -5,7 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
+from ..runtime.arrays import Array
+from ..runtime.blocks import Rows, derive, keep, per_row
 from ..stats.linear import least_squares
+from ..stats.rank_tests import rank_sum
+from ..stats.ranks import midranks
 from ..study.abundances import Abundances
 from ..study.cohort import Cohort
 from ..study.columns import has_value
@@ -86,6 +90,26 @@ def calibration_notes(verdict: Verdict, contrast: str, options: Options) -> list
 
 def aitchison_r2(data: Abundances, design: Design) -> float:
     """The tested column's marginal PERMANOVA R2. Euclidean, so it needs no distance matrix."""
-    clr = data.aitchison - data.aitchison.mean(axis=1, keepdims=True)
-    reduced, full = (least_squares(clr, x).rss.sum() for x in (design.nuisance, design.matrix))
-    return float(np.nan_to_num((reduced - full) / np.square(clr).sum()))
+    clr = keep(derive(lambda rows: rows - rows.mean(axis=1, keepdims=True), data.aitchison_rows))
+    total, reduced, full = (
+        least_squares(clr, x).rss.sum()
+        for x in (design.matrix[:, :1], design.nuisance, design.matrix)
+    )
+    return float(np.nan_to_num((reduced - full) / total))
+
+
+def aurocs(data: Abundances, design: Design, pair: tuple[int, int]) -> dict[str, Array | float]:
+    """How well each feature alone separates two groups, in either direction."""
+    if design.is_numeric:
+        return {"auroc_relative": np.nan, "auroc_clr": np.nan}
+    samples, two_groups = design.of_pair(pair)
+
+    def of_ranks(ranks: Rows) -> Array:
+        return (1 + np.abs(per_row(lambda rows: rank_sum(rows, two_groups.second)[2], ranks))) / 2
+
+    def ranked(values: Rows) -> Rows:
+        return derive(lambda rows: midranks(rows.compress(samples, axis=1)), values)
+
+    # With all samples, the CLR's ranks are those that `wilcoxon-clr` has kept.
+    clr_ranks = data.aitchison_ranks if samples.all() else ranked(data.aitchison_rows)
+    return {"auroc_relative": of_ranks(ranked(data.shares)), "auroc_clr": of_ranks(clr_ranks)}

@@ -7,12 +7,12 @@ from typing import Any
 import biom
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import pdist, squareform
 
 from ..results import PermanovaResult
 from ..runtime.arrays import Array
 from ..runtime.randomness import stream
 from ..runtime.threads import using_threads
+from ..stats.distances import bray_curtis_matrix
 from ..stats.linear import orthonormal_basis
 from ..study.abundances import Abundances
 from ..study.cohort import build_cohort, read_inputs
@@ -32,8 +32,8 @@ def _gower_matrix(data: Abundances, distance: str, relative: bool) -> Array:
     if distance == "aitchison":
         products = data.aitchison.T @ data.aitchison
     else:
-        samples = np.ascontiguousarray((data.proportions if relative else data.counts).T)
-        products = squareform(pdist(samples, "braycurtis")) ** 2 / -2
+        scales = 1 / data.depths if relative else np.ones(len(data.depths))
+        products = bray_curtis_matrix(data.counts, scales) ** 2 / -2
     products -= products.mean(axis=0)
     return products - products.mean(axis=1, keepdims=True)
 

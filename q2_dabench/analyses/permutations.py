@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..runtime.arrays import Array
+from ..stats.adjustment import Adjustment
 from ..stats.linear import orthonormal_basis
 from ..stats.mixed import membership
 from ..study.design import Design
@@ -52,20 +53,16 @@ class Exchangeable:
                 self.averaging = member.multiply(1 / member.sum(axis=1)).tocsr()
                 tested, nuisance = self.averaging @ tested, self.averaging @ nuisance
             self.strata = _strata(tested, nuisance) if stratified else np.zeros(len(tested), int)
-        self.basis = orthonormal_basis(np.hstack([membership(self.strata).toarray().T, nuisance]))
-        self.df = len(self.basis) - self.basis.shape[1]
+        self.others = Adjustment(self.strata, nuisance)
+        self.df = self.others.df
         self.tested = self._directions(tested.T[None])[0]
         # Shuffled labels keep their two values, as residuals would not. Sparse features show that.
         self.shuffled = tested.T if stratified else self.tested
 
-    def _residuals(self, rows: Array) -> Array:
-        return rows - rows @ self.basis @ self.basis.T
-
     def _directions(self, labellings: Array) -> Array:
         """Labellings by tested columns by units, made orthonormal; zero where nothing is left."""
-        directions = self._residuals(labellings.reshape(-1, len(self.basis))).reshape(
-            labellings.shape
-        )
+        rows = labellings.reshape(-1, labellings.shape[2])
+        directions = self.others.residuals(rows).reshape(labellings.shape)
         for k in range(labellings.shape[1]):
             own, earlier = directions[:, k], directions[:, :k]
             own -= np.einsum("bku,bk->bu", earlier, np.einsum("bku,bu->bk", earlier, own))
@@ -75,7 +72,7 @@ class Exchangeable:
     def responses(self, values: Array) -> Array:
         """Features by units, scaled so that the product with a labelling is a z-score."""
         values = values if self.averaging is None else (self.averaging @ values.T).T
-        return self.standardise(self._residuals(values))
+        return self.standardise(self.others.residuals(values))
 
     def standardise(self, responses: Array) -> Array:
         return unit_length(responses) * np.sqrt(self.df)

@@ -6,12 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import Derived, is_large, per_row
 from ..runtime.randomness import stream
-from ..runtime.threads import parallel_map
-from ..stats.linear import least_squares
-from ..stats.pvalues import benjamini_hochberg, normal_p
+from ..runtime.threads import parallel_map, row_blocks
+from ..stats.adjustment import Adjustment
+from ..stats.gamma_draws import HalfShiftedGammas
+from ..stats.pvalues import benjamini_hochberg, normal_p, student_p
 from ..stats.rank_tests import EXACT_BELOW, exact_rank_sum_p, exact_signed_rank_p
-from ..stats.ranks import untied_ranks
+from ..stats.ranks import untied_rank_sums, untied_ranks
+from ..stats.selection import order_statistic
 from ..study.abundances import Abundances
 from ..study.design import Design
 from ..study.options import Options
@@ -19,6 +22,7 @@ from .outcome import Outcome, from_p
 
 INSTANCES = 128
 MOST_PAIRS = 32  # Per instance, for the effect size. More would not change its second digit.
+TINY = np.float32(1e-30)  # Keeps a ratio finite where two draws are equal.
 MOST_KEPT_VALUES = 2**25  # Beyond this, instances are drawn again rather than kept.
 
 
@@ -27,33 +31,45 @@ class Instances:
 
     def __init__(self, data: Abundances) -> None:
         self.seed, self.shape = data.seed, data.counts.shape
-        self.positive, self.zero = np.flatnonzero(data.present), np.flatnonzero(~data.present)
-        self.gamma_shapes = (data.counts.ravel()[self.positive] + 0.5).astype(np.float32)
+        self.blocks = row_blocks(*self.shape)
+        self.gammas = parallel_map(lambda rows: HalfShiftedGammas(data.counts[rows]), self.blocks)
         self.keeps = INSTANCES * data.counts.size <= MOST_KEPT_VALUES
-        self._kept: dict[tuple[str, int], Array] = {}
+        self.one_at_a_time = is_large(data.counts)
+        self._kept: dict[int, list[Array]] = {}
 
-    def _once(self, key: tuple[str, int], make: Callable[[], Array]) -> Array:
-        values = self._kept[key] if key in self._kept else make()
-        if self.keeps:
-            self._kept[key] = values
-        return values
+    def _draw(self, instance: int) -> list[Array]:
+        """CLR values in natural logarithms, by block."""
 
-    def _draw(self, instance: int) -> Array:
-        random = stream(self.seed, "aldex2", instance)
-        gammas = np.empty(self.shape, np.float32)
-        # Half a squared normal is gamma with shape 1/2, and several times quicker to draw.
-        normals = random.standard_normal(len(self.zero), np.float32)
-        gammas.ravel()[self.zero] = np.square(normals) / 2 + np.float32(1e-20)
-        gammas.ravel()[self.positive] = random.standard_gamma(self.gamma_shapes, dtype=np.float32)
-        logs = np.log(gammas, out=gammas)
-        logs -= logs.mean(axis=0)
-        return np.multiply(logs, np.float32(1 / np.log(2)), out=logs)
+        def block(number: int) -> tuple[Array, Array]:
+            logs = self.gammas[number].draw(stream(self.seed, "aldex2", instance, number))
+            return np.log(logs, out=logs), np.ones(len(logs), np.float32) @ logs
 
-    def clr(self, instance: int) -> Array:
-        return self._once(("clr", instance), lambda: self._draw(instance))
+        logs, sums = zip(*parallel_map(block, range(len(self.blocks))), strict=True)
+        means = (np.sum(sums, axis=0, dtype=float) / self.shape[0]).astype(np.float32)
+        return parallel_map(lambda part: np.subtract(part, means, out=part), logs)
 
-    def ranks(self, instance: int, clr: Array) -> Array:
-        return self._once(("ranks", instance), lambda: untied_ranks(clr))
+    def summarise(self, function: Callable[[int, Array], tuple], *widths: int) -> list[Array]:
+        """`function` of each instance's number and rows. Its results are features by `widths`.
+
+        Returns them as features by instances by width.
+        """
+        results = [np.empty((self.shape[0], INSTANCES, width), np.float32) for width in widths]
+
+        def one(instance: int) -> None:
+            clr = self._kept.get(instance) or self._draw(instance)
+            if self.keeps:
+                self._kept[instance] = clr
+
+            def block(number: int) -> None:
+                for result, part in zip(results, function(instance, clr[number]), strict=True):
+                    result[self.blocks[number], instance] = part.reshape(len(part), -1)
+
+            parallel_map(block, range(len(clr)))
+
+        at_once = 1 if self.one_at_a_time else INSTANCES
+        for first in range(0, INSTANCES, at_once):
+            parallel_map(one, range(first, first + at_once))
+        return results
 
 
 def prepare(data: Abundances) -> Instances:
@@ -62,9 +78,8 @@ def prepare(data: Abundances) -> Instances:
 
 def _median(values: Array) -> Array:
     """Per feature, over instances and pairs."""
-    rows = values.swapaxes(0, 1).reshape(values.shape[1], -1)
-    middle = rows.shape[1] // 2
-    return np.partition(rows, middle, axis=1)[:, middle].astype(float)
+    rows = values.reshape(len(values), -1)
+    return order_statistic(rows, rows.shape[1] // 2)
 
 
 def _random_members(members: Array, how_many: int, random: np.random.Generator) -> Array:
@@ -94,17 +109,21 @@ def _unpaired(instances: Instances, design: Design) -> tuple[Array, Array, Array
     second, random = design.second, stream(instances.seed, "aldex2 effect")
     pairs = min(second.sum(), (~second).sum(), MOST_PAIRS)
     drawn = [_random_members(np.flatnonzero(group), pairs, random) for group in (~second, second)]
-    columns, weights = np.hstack(drawn), second.astype(np.float32)
+    columns = np.hstack(drawn)
 
-    def one(instance: int) -> tuple[Array, Array]:
-        clr = instances.clr(instance)
-        return instances.ranks(instance, clr) @ weights, clr.take(columns[instance], axis=1)
+    def one(instance: int, clr: Array) -> tuple[Array, Array]:
+        return untied_rank_sums(clr, second) - middle, clr.take(columns[instance], axis=1)
 
-    sums, values = map(np.array, zip(*parallel_map(one, range(INSTANCES)), strict=True))
-    within = np.abs(values - np.roll(values, 1, axis=0))
-    larger = np.roll(np.maximum(within[..., :pairs], within[..., pairs:]), 2, axis=0)
-    between = values[..., pairs:] - values[..., :pairs]
-    return _median(between), _median(between / larger), _rank_sum_p(sums.astype(float), second)
+    def medians(values: Array) -> tuple[Array, Array]:
+        within = np.abs(values - np.roll(values, 1, axis=1))
+        larger = np.roll(np.maximum(within[..., :pairs], within[..., pairs:]), 2, axis=1)
+        between = values[..., pairs:] - values[..., :pairs]
+        return _median(between), _median(between / (larger + TINY))
+
+    middle = second.sum() * (len(second) + 1) // 2  # Less this, single precision holds the sums.
+    sums, values = instances.summarise(one, 1, 2 * pairs)
+    effect, statistic = per_row(medians, Derived(values.__getitem__, (len(values), values[0].size)))
+    return effect, statistic, _rank_sum_p(sums[..., 0].T.astype(float) + middle, second)
 
 
 def _paired(instances: Instances, design: Design) -> tuple[Array, Array, Array]:
@@ -112,31 +131,41 @@ def _paired(instances: Instances, design: Design) -> tuple[Array, Array, Array]:
     pairs = int(design.crossed.sum())
     drawn = _random_members(np.arange(pairs), MOST_PAIRS, stream(instances.seed, "aldex2 effect"))
 
-    def one(instance: int) -> tuple[Array, Array, Array]:
-        differences = design.differences(instances.clr(instance)).astype(np.float32)
-        sums = np.sum(untied_ranks(np.abs(differences)), axis=1, where=differences > 0)
-        return sums, differences[:, drawn[instance]], differences.std(axis=1, keepdims=True, ddof=1)
+    def one(instance: int, clr: Array) -> tuple[Array, Array, Array]:
+        differences = design.differences(clr).astype(np.float32)
+        sums = np.sum(untied_ranks(np.abs(differences)) * (differences > 0), axis=1)
+        return sums, differences[:, drawn[instance]], differences.std(axis=1, ddof=1)
 
-    sums, some, sd = map(np.array, zip(*parallel_map(one, range(INSTANCES)), strict=True))
-    return _median(some), _median(some / sd), _signed_rank_p(sums.astype(float), pairs)
+    sums, some, sd = instances.summarise(one, 1, drawn.shape[1], 1)
+    return (
+        _median(some),
+        _median(some / (sd + TINY)),
+        _signed_rank_p(sums[..., 0].T.astype(float), pairs),
+    )
 
 
 def _glm(instances: Instances, design: Design) -> tuple[Array, Array, Array]:
-    x = design.blocked_matrix
+    df = len(design.matrix) - design.blocked_matrix.shape[1]
+    groups = np.zeros(len(design.matrix), int) if design.subjects is None else design.subjects
+    others = Adjustment(groups, design.nuisance)
+    tested = others.residuals(design.matrix[:, design.tested_columns].T)[0]
+    squares = tested @ tested
 
-    def one(instance: int) -> tuple[Array, Array, Array]:
-        fit = least_squares(instances.clr(instance).astype(float), x)
-        estimates = fit.estimates(design.contrasts(x))
-        return estimates.effect[0], estimates.t[0], estimates.p[0]
+    def one(instance: int, clr: Array) -> tuple[Array, Array]:
+        values = others.residuals(clr.astype(float))
+        slope = values @ tested / squares
+        rss = np.einsum("fs,fs->f", values, values) - slope**2 * squares
+        return slope / design.unit, slope / np.sqrt(rss / df / squares)
 
-    effect, t, p = np.array(parallel_map(one, range(INSTANCES))).swapaxes(0, 1)
-    return effect.mean(axis=0), t.mean(axis=0), p
+    effect, t = (part[..., 0].T.astype(float) for part in instances.summarise(one, 1, 1))
+    return effect.mean(axis=0), t.mean(axis=0), student_p(t, df)
 
 
 def test(instances: Instances, design: Design, options: Options) -> Outcome:
     regression = bool(design.covariates) or design.is_numeric
     form = _glm if regression else _unpaired if design.subjects is None else _paired
     effect, statistic, p = form(instances, design)
+    effect = effect / np.log(2)
     # q is the mean of each instance's adjusted p, not the adjustment of the mean p.
     outcome = from_p(effect, statistic, p.mean(0), options.alpha, benjamini_hochberg(p).mean(0))
     return outcome if regression else replace(outcome, samples=design.paired_samples)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..runtime.arrays import Array
+from ..runtime.blocks import Rows, column_means, derive, per_row
 from ..stats.linear import least_squares
 from ..stats.pvalues import normal_p
 from ..study.abundances import Abundances
@@ -12,16 +12,17 @@ from .ancom_bc_bias import ROUNDING, corrected, sandwich
 from .outcome import Outcome, from_p
 
 
-def prepare(data: Abundances) -> Array:
+def prepare(data: Abundances) -> Rows:
     return data.log_counts
 
 
-def test(logs: Array, design: Design, options: Options) -> Outcome:
+def test(logs: Rows, design: Design, options: Options) -> Outcome:
     x = design.matrix
     # With no missing values, the alternating fit is done after one round.
     coefficients = least_squares(logs, x).coefficients
-    residuals = logs - coefficients @ x.T
-    covariance = sandwich(residuals - residuals.mean(axis=0), x)
+    residuals = derive(lambda rows, own: rows - own @ x.T, logs, coefficients)
+    offsets = column_means(residuals)
+    covariance = per_row(lambda rows: sandwich(np.square(rows - offsets), x), residuals)
     effect, variance, _ = corrected(coefficients, covariance, design.contrasts(x))
     se = np.sqrt(np.where(variance > ROUNDING, variance, np.nan))
     return from_p(effect, effect / se, normal_p(effect / se), options.alpha, se=se)

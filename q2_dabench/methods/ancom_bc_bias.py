@@ -11,9 +11,10 @@ from ..stats.linear import invert, weighted_gram
 ROUNDING = 1e-24  # A smaller variance is that of a perfect fit.
 
 
-def sandwich(residuals: Array, x: Array, added: Array | float = 0) -> Array:
+def sandwich(squares: Array, x: Array, added: Array | float = 0) -> Array:
+    """From the squared residuals, dense or sparse."""
     bread = invert((x.T @ x)[None])[0]
-    return bread @ (weighted_gram(np.square(residuals), x) + added) @ bread
+    return bread @ (weighted_gram(squares, x) + added) @ bread
 
 
 @kernel

@@ -3,23 +3,27 @@
 import numpy as np
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import Rows, derive, keep, per_row
 from ..study.abundances import Abundances
 from ..study.design import Design
 from ..study.options import Options
 from .ancom_ii_models import model_p_values
-from .ancom_ii_ranks import rank_p_values, rejections
+from .ancom_ii_pairs import bands, rejections
+from .ancom_ii_ranks import rank_p_values
 from .ancom_ii_zeros import find_outliers, structural_zeros
 from .outcome import NotApplicable, Outcome
 
 MOST_ZEROS, FEWEST_READS, CALLING_SHARE = 0.9, 1000, 0.9
+# Features squared, times a pair's cost in ranked samples. The limit is about an hour on one core.
+MOST_WORK, LINEAR_MODEL_COST, MIXED_MODEL_COST = 5e11, 60, 400
 
 
 def prepare(data: Abundances) -> Abundances:
     return data  # Every pair's ranks would not fit in memory.
 
 
-def _own_filters(counts: Array, design: Design) -> tuple[Array, Array]:
-    features = np.sum(counts == 0, axis=1) / np.sum(~np.isnan(counts), axis=1) < MOST_ZEROS
+def _own_filters(counts: Rows, design: Design) -> tuple[Array, Array]:
+    features = per_row(lambda y: np.sum(y == 0, 1) / np.sum(~np.isnan(y), 1) < MOST_ZEROS, counts)
     samples = np.nansum(counts[features], axis=0) >= FEWEST_READS
     if features.sum() < 2:
         raise NotApplicable("Its own filter leaves under two features with under 90% zeros.")
@@ -29,26 +33,46 @@ def _own_filters(counts: Array, design: Design) -> tuple[Array, Array]:
     return features, samples
 
 
+def _require_feasible(features: int, design: Design) -> None:
+    n = len(design.matrix)
+    model = LINEAR_MODEL_COST if design.subjects is None else MIXED_MODEL_COST
+    most = int(np.sqrt(MOST_WORK / (n if design.is_plain else model + n / 20)))
+    if features > most:
+        raise NotApplicable(
+            f"It tests every pair of the {features:,} features that pass its filter, which would "
+            f"take hours. With these samples its limit is {most:,} features. Raise "
+            "`min_prevalence`, or choose a `level`."
+        )
+
+
 def test(data: Abundances, design: Design, options: Options) -> Outcome:
-    counts, by_group = data.counts, options.ancom_structural_zeros and not design.is_numeric
+    table: Rows = data.counts
+    by_group = options.ancom_structural_zeros and not design.is_numeric
     if by_group:
-        counts = np.where(find_outliers(counts, design.second), np.nan, counts)
-    features, samples = _own_filters(counts, design)
-    counts, design = counts[np.ix_(features, samples)], design.take(samples)
+        outliers = find_outliers(data.counts, design.second)
+        table = keep(derive(lambda rows, out: np.where(out, np.nan, rows), table, outliers))
+    features, samples = _own_filters(table, design)
+    design = design.take(samples)
+    _require_feasible(int(features.sum()), design)
+    counts = table[features].compress(samples, axis=1)
     structural = (
         structural_zeros(counts, design.second) if by_group else np.zeros(len(counts), bool)
     )
 
     w = np.full(len(counts), np.inf)
     compared = counts[~structural] + 1
-    if design.is_plain:
-        p = rank_p_values(compared, design.second, options.alpha)
-    else:
-        p = model_p_values(np.log(compared), design)
-    w[~structural] = rejections(p, options.alpha)
+    found = [np.zeros(0)]
+    for band in bands(len(compared)):
+        if design.is_plain:
+            p = rank_p_values(compared, design.second, options.alpha, band)
+        else:
+            p = model_p_values(np.log(compared), design, band)
+        found.append(rejections(p, options.alpha))
+        del p
+    w[~structural] = np.concatenate(found)
 
     # The script's own effect gives zeros a CLR of 0, which can reverse its sign.
-    logs = data.log_counts[np.ix_(features, samples)]
+    logs = data.log_counts[features].compress(samples, axis=1)
     effect = design.estimate(logs - logs.mean(axis=0)).effect[0]
     if structural.any():
         effect[structural] = design.estimate(logs[structural]).effect[0]

@@ -6,11 +6,13 @@ import numpy as np
 from scipy import special
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import per_row
 from ..runtime.compiled import kernel
-from ..runtime.threads import parallel_map
+from ..runtime.threads import over_rows
 from ..stats.pvalues import normal_p
 from ..stats.rank_tests import EXACT_BELOW, count_subset_sums
 from ..stats.ranks import bucket_sort, sorting_space
+from .ancom_ii_pairs import fill_band, rejections
 
 WELL_APPROXIMATED = 8  # Samples in each group, and outside the largest tie.
 
@@ -36,19 +38,21 @@ def _test_pairs(
     ways = np.empty((len(binomial), 2 * origin + 1))
     low, high = np.empty(len(binomial), np.int64), np.empty(len(binomial), np.int64)
     for pair in range(len(tops)):
-        top, bottom, gaps = counts[tops[pair]], counts[bottoms[pair]], 0
+        top, bottom = counts[tops[pair]], counts[bottoms[pair]]
         for i in range(total):
-            ratios[i], labels[i] = top[i] / bottom[i], member[i]
-            gaps += math.isnan(ratios[i])
-        n = total
-        if gaps:
-            n = 0
-            for i in range(total):
-                if not math.isnan(ratios[i]):
-                    ratios[n], labels[n] = ratios[i], labels[i]
-                    n += 1
+            ratios[i] = top[i] / bottom[i]
+        # Most ratios of rare features are 1. The approximate test counts those without sorting.
+        n = ones = members_at_one = below_one = members_below_one = 0
+        for i in range(total):
+            ratio, label = ratios[i], member[i]
+            is_one = (ratio == 1) & (not exact)
+            ones, members_at_one = ones + is_one, members_at_one + label * is_one
+            below_one += ratio < 1
+            members_below_one += label * (ratio < 1)
+            ratios[np.uint64(n)], labels[np.uint64(n)] = ratio, label
+            n += (ratio == ratio) & (not is_one)
         order = work[0]
-        bucket_sort(keys[:n], ordered, order, work[1], starts)
+        bucket_sort(keys[: max(n, 1)], ordered, order, work[1], starts[: 2 * n + 2])
 
         # One pass without branches. `wins` is twice Mann and Whitney's U.
         wins = members = ties = start = members_before = longest = longest_start = 0
@@ -63,7 +67,12 @@ def _test_pairs(
             ties += tied * (tied + 1)
             longest_start = start if tied > longest else longest_start
             longest = max(longest, tied)
-        products, block = members * (n - members), longest + 1
+        others_at_one = ones - members_at_one
+        wins += members_at_one * (2 * (below_one - members_below_one) + others_at_one)
+        wins += 2 * (members - members_below_one) * others_at_one
+        ties += (ones - 1) * ones * (ones + 1) // 3
+        n, members = n + ones, members + members_at_one
+        products, block = members * (n - members), max(longest + 1, ones)
         results[pair, 1] = n - block
         if not exact:
             variance = products / 3 * (n + 1 - 3 * ties / (n * (n - 1)))
@@ -99,32 +108,14 @@ def pair_tests(counts: Array, second: Array, tops: Array, bottoms: Array, exact:
     sizes = np.arange(member.sum() + 1 if exact else 1)
     binomial = special.binom(np.arange(n + 1), sizes[:, None])
     counts, results = np.ascontiguousarray(counts), np.empty((len(tops), 2))
-    step = 2000
-    parallel_map(
+    over_rows(
         lambda r: _test_pairs(
             counts, member, tops[r], bottoms[r], exact, results[r], *sorting_space(n), binomial
         ),
-        [slice(start, start + step) for start in range(0, len(tops), step)],
+        len(tops),
+        n if exact else n // 16,
     )
     return results
-
-
-def rejections(p: Array, alpha: float) -> Array:
-    """W: per row, how many p-values Benjamini and Hochberg's rule rejects."""
-    w = np.zeros(len(p))
-    for feature, row in enumerate(p):
-        small = np.sort(row[row < alpha])
-        ranks = np.arange(1, len(small) + 1)
-        w[feature] = np.max(ranks, where=small * (len(p) / ranks) < alpha, initial=0)
-    return w
-
-
-def symmetric(values: Array, m: int) -> Array:
-    """From `numpy.triu_indices` order to a matrix with p = 1 on the diagonal."""
-    matrix = np.ones((m, m))
-    upper = ~np.tri(m, dtype=bool)
-    matrix[upper] = matrix.T[upper] = values
-    return matrix
 
 
 def _exact_p_bounds(z: Array, informative: Array) -> tuple[Array, Array]:
@@ -135,18 +126,31 @@ def _exact_p_bounds(z: Array, informative: Array) -> tuple[Array, Array]:
     return lowest, highest
 
 
-def rank_p_values(counts: Array, second: Array, alpha: float) -> Array:
-    """p-values that give the exact test's W. Pairs that cannot change any W keep a bound."""
+def rank_p_values(counts: Array, second: Array, alpha: float, band: slice) -> Array:
+    """A band's p-values, which give the exact test's W. Pairs that cannot change W keep a bound."""
     m, sizes = len(counts), (second.sum(), (~second).sum())
-    tops, bottoms = np.triu_indices(m, 1)
-    z, untied = pair_tests(counts, second, tops, bottoms, exact=False).T
+    shape = band.stop - band.start, m
+
+    def test(tops: Array, bottoms: Array, exact: bool = False) -> Array:
+        return pair_tests(counts, second, tops, bottoms, exact).T
+
     if max(sizes) >= EXACT_BELOW:
-        return symmetric(normal_p(z), m)
-    lowest, highest = _exact_p_bounds(z, np.minimum(untied, min(sizes)))
-    # Each row's threshold lies between those that the two bounds give.
-    generous, strict = (rejections(symmetric(p, m), alpha) * alpha / m for p in (lowest, highest))
-    undecided = np.zeros(len(z), bool)
-    for row in (tops, bottoms):
-        undecided |= (lowest <= generous[row]) & (highest >= strict[row]) & (generous > strict)[row]
-    highest[undecided] = pair_tests(counts, second, tops[undecided], bottoms[undecided], True)[:, 0]
-    return symmetric(highest, m)
+        p = np.ones(shape)
+        fill_band(band, [p], lambda i, j: (normal_p(test(i, j)[0]),))
+        return p
+
+    def screen(z: Array, untied: Array, itself: Array) -> Array:
+        """Turns z into the highest p. Returns the pairs that need their exact one."""
+        lowest, highest = _exact_p_bounds(z, np.minimum(untied, min(sizes)).astype(float))
+        rows = np.arange(len(z))
+        lowest[rows, itself] = highest[rows, itself] = 1
+        # Each row's threshold lies between those that the two bounds give.
+        generous, strict = (rejections(p, alpha)[:, None] * alpha / m for p in (lowest, highest))
+        z[:] = highest
+        return (lowest <= generous) & (highest >= strict) & (generous > strict)
+
+    values, untied = np.zeros(shape), np.zeros(shape, np.uint8)
+    fill_band(band, [values, untied], test)
+    undecided = per_row(screen, values, untied, np.arange(m)[band])
+    fill_band(band, [values], lambda i, j: test(i, j, exact=True)[:1], undecided)
+    return values

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import per_row, total
 
 OUTLIER_SHARE = 0.05
 
@@ -35,12 +36,16 @@ def _small_distant_cluster(x: Array) -> Array:
 
 
 def find_outliers(counts: Array, second: Array) -> Array:
-    level = np.log(counts + 1).mean(axis=0, where=counts > 0)
-    outliers = np.empty(counts.shape, bool)
-    for group in (~second, second):
-        adjusted = counts[:, group] - (level[group] - level[group].mean())
-        outliers[:, group] = _small_distant_cluster(adjusted)
-    return outliers
+    level = total(lambda rows: np.log(rows + 1).sum(axis=0), counts) / np.sum(counts > 0, axis=0)
+
+    def in_block(rows: Array) -> Array:
+        outliers = np.empty(rows.shape, bool)
+        for group in (~second, second):
+            adjusted = rows[:, group] - (level[group] - level[group].mean())
+            outliers[:, group] = _small_distant_cluster(adjusted)
+        return outliers
+
+    return per_row(in_block, counts)
 
 
 def structural_zeros(counts: Array, second: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from ..runtime.arrays import Array
-from ..stats.linear import invert, weighted_gram
+from ..runtime.blocks import per_row
 from ..stats.mixed import membership
 from ..stats.negative_binomial import CountModel, LogLikelihood
 from ..study.abundances import Abundances
@@ -38,24 +38,25 @@ class _Posterior:
 
     def given(self, log_dispersions: Array) -> tuple[Array, Array, Array]:
         """The log marginal posterior of the dispersions; the contrasts' means and variances."""
-        alpha, x = np.exp(log_dispersions), self.model.x
+        alpha = np.exp(log_dispersions)
         self.modes = self.model.fit(self.counts, alpha, self.modes, self.precision)[0]
-        means = self.model.means(self.modes)
-        odds = alpha[:, None] * means
-        curvature = means * (1 + alpha[:, None] * self.counts) / np.square(1 + odds)
-        covariance, _, log_determinant = invert(
-            weighted_gram(curvature, x) + np.diag(self.precision)
-        )
+        log_determinant, centre, variance = per_row(self._normal, self.counts, self.modes, alpha)
         priors = self.modes**2 @ self.precision + (log_dispersions / LOG_DISPERSION_SD) ** 2
-        density = self.likelihood(means, alpha) - (priors + log_determinant) / 2
+        likelihood = self.likelihood(self.model.mean_rows(self.modes), alpha)
+        return likelihood - (priors + log_determinant) / 2, centre.T, variance.T
 
-        rows, cell = self.model.cells
-        spread = np.einsum("fcj,cj->fc", rows @ covariance, rows).take(cell, axis=1)
+    def _normal(self, counts: Array, modes: Array, alpha: Array) -> tuple[Array, Array, Array]:
+        """The log determinant of the precision, and features by contrasts: means and variances."""
+        means, cells = self.model.means(modes), self.model.cells
+        odds = alpha[:, None] * means
+        curvature = means * (1 + alpha[:, None] * counts) / np.square(1 + odds)
+        information = cells.information(curvature, self.precision)
+        spread = information.predictor_variances()
         # The correction is a series in the spread. Damping keeps it sane where a group is empty.
-        skew = (curvature * (1 - odds) / (1 + odds) * spread / (1 + spread / 40)) @ x
-        centre = self.modes - np.einsum("fij,fj->fi", covariance, skew) / 2
-        variance = np.einsum("fcj,cj->cf", self.contrasts @ covariance, self.contrasts)
-        return density, self.contrasts @ centre.T, variance
+        skew = cells.cross(curvature * (1 - odds) / (1 + odds) * spread / (1 + spread / 40))
+        centre = modes - information.solve(skew) / 2
+        variance = np.column_stack([information.solve(row[None]) @ row for row in self.contrasts])
+        return information.log_determinant, centre @ self.contrasts.T, variance
 
 
 def _dispersion_mode(posterior: _Posterior) -> tuple[Array, Array]:

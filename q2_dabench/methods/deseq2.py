@@ -6,7 +6,8 @@ import numpy as np
 from scipy import special
 
 from ..runtime.arrays import Array
-from ..stats.linear import invert, least_squares, weighted_gram
+from ..runtime.blocks import per_row
+from ..stats.cells import Information
 from ..stats.negative_binomial import CountModel
 from ..stats.normalisation import positive_count_factors
 from ..stats.pvalues import benjamini_hochberg, normal_p
@@ -42,46 +43,54 @@ class _Fit:
     coefficients: Array
     scored: Array
     dispersions: Array
-    prior: dispersion.Prior
 
-    def _weights(self, coefficients: Array) -> tuple[Array, Array, Array]:
-        """Working weights, the information, and its inverse under the ridge."""
+    def _weights(self, coefficients: Array) -> tuple[Array, Information]:
+        """Working weights, and the information under the ridge."""
         means = np.maximum(self.model.means(coefficients), SMALLEST_MEAN)
         weights = means / (1 + self.dispersions[:, None] * means)
-        information = weighted_gram(weights, self.model.x)
-        return weights, information, invert(information + RIDGE * np.eye(information.shape[1]))[0]
+        return weights, self.model.cells.information(weights, RIDGE)
 
     def leverages(self) -> Array:
         """DESeq2 takes these from the scoring steps, even where it then finds better estimates."""
-        (rows, cell), (weights, _, inverse) = self.model.cells, self._weights(self.scored)
-        return np.einsum("fcj,cj->fc", rows @ inverse, rows).take(cell, axis=1) * weights
+        weights, information = self._weights(self.scored)
+        return information.predictor_variances() * weights
 
     def wald(self, contrasts: Array) -> Array:
-        """Log2 effects and their standard errors."""
-        _, information, inverse = self._weights(self.coefficients)
-        sides = contrasts @ inverse
-        variances = np.einsum("fcj,fcj->cf", sides @ information, sides)
+        """Log2 effects and their standard errors, each by contrasts and features."""
+        (weights, information), cells = self._weights(self.coefficients), self.model.cells
+        sides = (cells.predict(information.solve(row[None])) for row in contrasts)
+        variances = [np.sum(weights * np.square(side).take(cells.cell, 1), 1) for side in sides]
         return np.array([contrasts @ self.coefficients.T, np.sqrt(variances)]) / np.log(2)
 
 
-def _fit(counts: Array, model: CountModel, prior: dispersion.Prior | None = None) -> _Fit:
-    (n, p), normalised = model.x.shape, counts / model.sizes
-    linear = least_squares(normalised, model.x).coefficients @ model.x.T
+def _first_pass(counts: Array, model: CountModel) -> tuple[Array, Array, Array]:
+    """Mean normalised counts, their own dispersions, and the coefficients behind those."""
+    normalised, cells = counts / model.sizes, model.cells
+    coefficients = cells.regress(normalised)
+    linear = cells.predict(coefficients).take(cells.cell, axis=1)
     rough = dispersion.moment_estimates(normalised, linear, model)
-    if len(model.cells[0]) == p:
-        means = linear * model.sizes
-    else:
-        means = model.means(_coefficients(counts, model, rough)[0])
-    means = np.maximum(means, SMALLEST_MEAN)
-    own = dispersion.search(counts, means, model, rough, rough, 0.0)
+    if len(cells.rows) > cells.width:
+        coefficients = _coefficients(counts, model, rough)[0]
+    own = dispersion.search(counts, _first_means(coefficients, model), model, rough, rough, 0.0)
+    return normalised.mean(axis=1), own, coefficients
 
-    prior = prior or dispersion.fit_prior(normalised.mean(axis=1), own, n - p)
-    trend = prior.trend(normalised.mean(axis=1))
+
+def _first_means(coefficients: Array, model: CountModel) -> Array:
+    """Where each cell has a coefficient of its own, DESeq2 takes its plain mean."""
+    cells = model.cells
+    if len(cells.rows) > cells.width:
+        return np.maximum(model.means(coefficients), SMALLEST_MEAN)
+    linear = cells.predict(coefficients).take(cells.cell, axis=1)
+    return np.maximum(linear * model.sizes, SMALLEST_MEAN)
+
+
+def _fit(counts: Array, first: tuple, model: CountModel, prior: dispersion.Prior) -> _Fit:
+    mean, own, coefficients = first
+    trend, means = prior.trend(mean), _first_means(coefficients, model)
     start = np.where(own > trend / 10, own, trend)
     shrunken = dispersion.search(counts, means, model, start, trend, 1 / prior.variance)
     final = np.where(np.log(own / trend) > 2 * prior.spread, own, shrunken)
-
-    return _Fit(model, *_coefficients(counts, model, final), final, prior)
+    return _Fit(model, *_coefficients(counts, model, final), final)
 
 
 def _independent_filtering(p: Array, means: Array) -> Array:
@@ -97,10 +106,12 @@ def _independent_filtering(p: Array, means: Array) -> Array:
     return q[np.argmax(rejections > curve.max() - noise)]
 
 
-def test(prepared: tuple[Array, Array], design: Design, options: Options) -> Outcome:
-    counts, model = prepared[0], CountModel(design.blocked_matrix, prepared[1])
+def _second_pass(
+    counts: Array, first: tuple, model: CountModel, prior: dispersion.Prior, design: Design
+) -> tuple[Array, Array, Array]:
+    """Per feature: the Wald estimates, whether an outlier remains, and the mean once replaced."""
     contrasts, (n, p) = design.contrasts(model.x), model.x.shape
-    fit = _fit(counts, model)
+    fit = _fit(counts, first, model, prior)
     wald, flagged = fit.wald(contrasts), np.zeros(len(counts), bool)
 
     replicates = outliers.replicates(model)
@@ -122,10 +133,21 @@ def test(prepared: tuple[Array, Array], design: Design, options: Options) -> Out
         )
         refitted = changed & counts.any(axis=1)
         if refitted.any():
-            wald[..., refitted] = _fit(counts[refitted], model, fit.prior).wald(contrasts)
+            again = counts[refitted]
+            wald[..., refitted] = _fit(again, _first_pass(again, model), model, prior).wald(
+                contrasts
+            )
+    return wald.T, flagged, np.mean(counts / model.sizes, axis=1)
 
-    means = np.mean(counts / model.sizes, axis=1)
-    effect, se = np.where(means > 0, wald, 0)
+
+def test(prepared: tuple[Array, Array], design: Design, options: Options) -> Outcome:
+    counts, model = prepared[0], CountModel(design.blocked_matrix, prepared[1])
+    first = per_row(lambda rows: _first_pass(rows, model), counts)
+    prior = dispersion.fit_prior(first[0], first[1], len(model.x) - model.x.shape[1])
+    wald, flagged, means = per_row(
+        lambda rows, *own: _second_pass(rows, own, model, prior, design), counts, *first
+    )
+    effect, se = np.where(means > 0, wald.T, 0)
     z = np.where(means > 0, effect / se, 0)
     p_values = np.where(flagged & (means > 0), np.nan, normal_p(z))
     q = np.array([_independent_filtering(row, means) for row in p_values])

@@ -9,13 +9,12 @@ from scipy import stats
 
 from ..runtime.arrays import Array
 from ..runtime.compiled import kernel
-from ..runtime.threads import over_rows
 from ..stats.linear import least_squares
 from ..stats.moderation import trigamma
 from ..stats.negative_binomial import CountModel
 from ..stats.small_systems import cross_products, factorise
 from ..stats.smoothing import local_quadratic
-from ..stats.special import log_gamma_and_derivatives
+from ..stats.special import add_log, log_gamma_and_derivatives
 
 SMALLEST = 1e-8
 MOST_STEPS = 100
@@ -26,38 +25,35 @@ def _log_posterior(
     at: float,
     y: Array,
     mu: Array,
-    rows: Array,
-    cell: Array,
+    design: tuple[Array, Array, Array],
     prior: tuple[float, float],
     work: Array,
+    information: Array,
 ) -> tuple[float, float]:
     """The Cox-Reid adjusted log posterior of a log dispersion, and its slope."""
     alpha, size = math.exp(at), math.exp(-at)
-    cells, p = rows.shape
-    weights, nudged, no_ridge = work[0, :cells], work[1, :cells], work[2, :p]
+    rows, block, cell = design
+    cells, weights, nudged, no_ridge = len(rows), work[0], work[1], work[2]
     for c in range(cells):
         weights[c] = nudged[c] = 0.0
     log_gamma, digamma, _ = log_gamma_and_derivatives(size)
     value = slope = logs = 0.0
-    product = 1.0  # One logarithm serves many samples.
+    product = 1.0
     for i in range(len(y)):
         inflation = 1 + alpha * mu[i]
         weight = mu[i] / inflation
         weights[cell[i]] += weight
         nudged[cell[i]] += weight - 1e-6 * alpha * weight * weight
         slope -= weight
-        product *= inflation
-        if product > 1e250:
-            logs, product = logs + math.log(product), 1.0
+        logs, product = add_log(logs, product, inflation)
         if y[i] > 0:
             raised, raised_digamma, _ = log_gamma_and_derivatives(y[i] + size)
             value += raised - log_gamma - y[i] * math.log(mu[i] + size)
             slope += y[i] / inflation - size * (raised_digamma - digamma)
     logs = size * (logs + math.log(product))
-    information = work[3 : 3 + p, :p]
-    cross_products(rows, weights, no_ridge, information)
+    cross_products(rows, block, weights, no_ridge, information)
     adjustment = factorise(information)
-    cross_products(rows, nudged, no_ridge, information)
+    cross_products(rows, block, nudged, no_ridge, information)
     adjustment_slope = (factorise(information) - adjustment) / 1e-6
     pull = (at - prior[0]) * prior[1]
     value -= logs + adjustment / 2 + pull * (at - prior[0]) / 2
@@ -68,12 +64,11 @@ def _log_posterior(
 def _search_rows(
     counts: Array,
     means: Array,
-    rows: Array,
-    cell: Array,
+    design: tuple[Array, Array, Array],
     centres: Array,
     precision: float,
     estimates: Array,
-    work: Array,
+    information: Array,
 ) -> None:
     """Gradient ascent with backtracking, and a grid where that fails.
 
@@ -81,10 +76,11 @@ def _search_rows(
     so its step sizes and stopping rules are kept.
     """
     bottom, top = math.log(SMALLEST), math.log(max(10, counts.shape[1]))
+    work = np.zeros((3, len(design[0])))
     for feature in range(len(counts)):
         y, mu, prior = counts[feature], means[feature], (centres[feature], precision)
         at, rate, steps, accepted = estimates[feature], 1.0, 0, 0
-        value, slope = _log_posterior(at, y, mu, rows, cell, prior, work)
+        value, slope = _log_posterior(at, y, mu, design, prior, work, information)
         first_value = value
         while steps < MOST_STEPS:
             steps += 1
@@ -92,7 +88,7 @@ def _search_rows(
             if not -30 <= trial <= 10:
                 trial = min(max(trial, -30.0), 10.0)
                 rate = (trial - at) / slope
-            new_value, new_slope = _log_posterior(trial, y, mu, rows, cell, prior, work)
+            new_value, new_slope = _log_posterior(trial, y, mu, design, prior, work, information)
             gain = new_value - value
             if not gain >= 1e-4 * rate * slope * slope:
                 rate /= 2
@@ -112,7 +108,7 @@ def _search_rows(
                 spacing, best = (high - low) / 19, -math.inf
                 for point in range(20):
                     trial = low + point * spacing
-                    value, _ = _log_posterior(trial, y, mu, rows, cell, prior, work)
+                    value, _ = _log_posterior(trial, y, mu, design, prior, work, information)
                     if value > best:
                         at, best = trial, value
                 low, high = at - spacing, at + spacing
@@ -125,13 +121,9 @@ def search(
     """The posterior mode under a log-normal prior, or with `precision` 0 the Cox-Reid estimate."""
     estimates, log_centres = np.log(start), np.log(centres)
     counts, means = np.ascontiguousarray(counts), np.ascontiguousarray(means)
-    rows, cell = model.cells
-
-    def block(r: slice) -> None:
-        work = np.zeros((3 + rows.shape[1], len(rows)))
-        _search_rows(counts[r], means[r], rows, cell, log_centres[r], precision, estimates[r], work)
-
-    over_rows(block, *counts.shape)
+    cells = model.cells
+    design, space = (cells.rows, cells.block, cells.cell), cells.information_space()
+    _search_rows(counts, means, design, log_centres, precision, estimates, space)
     return np.exp(estimates)
 
 

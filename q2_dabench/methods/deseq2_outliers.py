@@ -15,7 +15,7 @@ def trimmed_mean(values: Array, share: float) -> Array:
 
 def replicates(model: CountModel) -> Array:
     """Per sample, how many samples share its row of the design."""
-    cell = model.cells[1]
+    cell = model.cells.cell
     return np.bincount(cell)[cell]
 
 
@@ -26,7 +26,7 @@ def _trimmed_variance(values: Array, share: float, consistency: float) -> Array:
 
 def _robust_dispersions(normalised: Array, model: CountModel) -> Array:
     variances = []
-    cell = model.cells[1]
+    cell = model.cells.cell
     for code in np.unique(cell[replicates(model) >= FEWEST_TO_FLAG]):
         values = normalised.compress(cell == code, axis=1)
         n = values.shape[1]

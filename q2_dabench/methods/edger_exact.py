@@ -6,11 +6,13 @@ import numpy as np
 from scipy import sparse, special
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import Derived, Rows, derive, per_row
 from ..runtime.compiled import kernel
 from ..runtime.threads import over_rows
 from ..stats.special import match_gamma_quantile
 
 BETA_APPROXIMATION_ABOVE = 900
+GRID_SHIFT, GRID_STEP, GRID_POINTS = 1e-4, 1e-3, 2**15  # Logarithmic, up to counts of 1e10.
 
 
 @kernel
@@ -24,7 +26,7 @@ def _adjust_rows(
     out: Array,
 ) -> None:
     # In sparse tables, small counts and RLE's library sizes both repeat.
-    known = np.empty((len(sizes), 8))
+    known = np.empty((size_codes.max() + 1, 8))
     for feature in range(len(counts)):
         known[:] = math.nan
         new_mean = rates[feature] * common_size
@@ -45,20 +47,51 @@ def _adjust_rows(
 
 
 def pseudo_counts(
-    counts: Array, rates: Array, sizes: Array, common_size: float, dispersions: Array | float
-) -> Array:
+    counts: Rows, rates: Array, sizes: Array, common_size: float, dispersions: Array | float
+) -> Derived:
     """Move each count to the same quantile at a common library size.
 
     The quantile is the mean of a normal and a gamma approximation.
     """
-    counts, out = np.ascontiguousarray(counts), np.empty(counts.shape)
-    alphas = np.full(len(counts), dispersions)
     codes = np.unique(np.log(sizes).round(12), return_inverse=True)[1]
-    over_rows(
-        lambda r: _adjust_rows(counts[r], rates[r], sizes, codes, common_size, alphas[r], out[r]),
-        *counts.shape,
-    )
-    return out
+
+    def adjust(rows: Array, rates: Array, alphas: Array) -> Array:
+        out = np.empty(rows.shape)
+        _adjust_rows(np.ascontiguousarray(rows), rates, sizes, codes, common_size, alphas, out)
+        return out
+
+    return derive(adjust, counts, rates, np.full(len(counts), dispersions))
+
+
+@kernel
+def _spread_on_grid(values: Array, starts: Array, points: Array, weights: Array) -> None:
+    """Fills a sparse matrix that has each row's values as weights on the points beside them."""
+    pooled, touched = np.zeros(GRID_POINTS), np.empty(2 * values.shape[1], np.int64)
+    used = starts[0] = 0
+    for row in range(len(values)):
+        last, below, share, distinct = math.nan, 0, 0.0, 0
+        for value in values[row]:
+            if value != last:
+                position = math.log(1 + value / GRID_SHIFT) / GRID_STEP
+                position = position if position < GRID_POINTS - 2 else GRID_POINTS - 2.0
+                last, below, share = value, int(position), position - int(position)
+                touched[distinct], touched[distinct + 1] = below, below + 1
+                distinct += 2
+            pooled[below] += 1 - share
+            pooled[below + 1] += share
+        for point in touched[:distinct]:
+            points[used], weights[used] = point, pooled[point]
+            used += pooled[point] > 0
+            pooled[point] = 0.0
+        starts[row + 1] = used
+
+
+def _grid_weights(values: Array) -> sparse.csr_matrix:
+    starts, points = np.empty(len(values) + 1, np.int32), np.empty(2 * values.size + 1, np.int32)
+    weights = np.empty(len(points))
+    _spread_on_grid(values, starts, points, weights)
+    entries = weights[: starts[-1]].copy(), points[: starts[-1]].copy()
+    return sparse.csr_matrix((*entries, starts), (len(values), GRID_POINTS))
 
 
 class ConditionalLikelihood:
@@ -68,20 +101,21 @@ class ConditionalLikelihood:
     the grid, not over the table.
     """
 
-    SHIFT, STEP = 1e-4, 1e-3
+    def __init__(self, groups: list[Derived]) -> None:
+        def block(rows: slice) -> tuple[Array, sparse.csr_matrix]:
+            values = [np.maximum(group[rows], 0) for group in groups]
+            return np.column_stack([own.sum(axis=1) for own in values]), _grid_weights(
+                np.hstack(values)
+            )
 
-    def __init__(self, groups: list[Array]) -> None:
-        self.totals = [(group.shape[1], group.sum(axis=1, keepdims=True)) for group in groups]
-        position = np.log1p(np.hstack(groups) / self.SHIFT) / self.STEP
-        below = position.astype(np.int32)
-        occupied = np.bincount(below.ravel(), minlength=below.max() + 2) > 0
-        occupied[1:] |= occupied[:-1].copy()
-        self.grid = self.SHIFT * np.expm1(np.flatnonzero(occupied) * self.STEP)[:, None]
-        column, share = (np.cumsum(occupied, dtype=np.int32) - 1)[below], position - below
-        starts = np.arange(len(position) + 1) * 2 * position.shape[1]
-        entries = np.hstack([1 - share, share]).ravel(), np.hstack([column, column + 1]).ravel()
-        self.weights = sparse.csr_matrix((*entries, starts), (len(position), len(self.grid)))
-        self.pooled_weights = np.bincount(entries[1], entries[0], len(self.grid))
+        sizes = [group.shape[1] for group in groups]
+        sums, parts = zip(*over_rows(block, len(groups[0]), sum(sizes)), strict=True)
+        self.totals = list(zip(sizes, np.concatenate(sums).T[..., None], strict=True))
+        weights = sparse.vstack(parts, format="csr")
+        pooled = np.bincount(weights.indices, weights.data, GRID_POINTS)
+        occupied = np.flatnonzero(pooled)
+        self.grid = GRID_SHIFT * np.expm1(occupied * GRID_STEP)[:, None]
+        self.weights, self.pooled_weights = weights[:, occupied], pooled[occupied]
         self.at_one = special.gammaln(self.grid + 1)
 
     def _of_totals(self, size: Array) -> Array:
@@ -114,10 +148,10 @@ def _sum_lower_tails(own: Array, total: Array, a: Array, b: Array, sums: Array) 
             sums[feature] += term
 
 
-def exact_test(first: Array, second: Array, dispersions: Array) -> Array:
+def exact_test(pseudo: Rows, second: Array, dispersions: Array) -> Array:
     """Twice the tail of one group's total, given the total of both."""
-    n1, n2 = first.shape[1], second.shape[1]
-    y1, y2 = first.sum(axis=1), second.sum(axis=1)
+    n1, n2 = np.sum(~second), np.sum(second)
+    y1, y2 = per_row(lambda y: (y[:, ~second].sum(axis=1), y[:, second].sum(axis=1)), pseudo)
     s1, s2 = np.maximum(np.rint(y1), 0), np.maximum(np.rint(y2), 0)
     large = np.minimum(s1, s2) > BETA_APPROXIMATION_ABOVE
 

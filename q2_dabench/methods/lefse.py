@@ -4,6 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import Rows, per_row
 from ..runtime.randomness import stream
 from ..stats.pvalues import normal_p
 from ..stats.rank_tests import rank_sum
@@ -15,8 +16,8 @@ from .outcome import Outcome
 RESAMPLES, RESAMPLED_SHARE, LEAST_SCORE = 30, 0.67, 2
 
 
-def prepare(data: Abundances) -> tuple[Array, Array]:
-    return data.rarefied.proportions * 1e6, data.rarefied.ranks
+def prepare(data: Abundances) -> tuple[Rows, Rows]:
+    return data.rarefied.shares, data.rarefied.ranks
 
 
 def _distinct(values: Array) -> Array:
@@ -79,15 +80,16 @@ def _lda_scores(values: Array, second: Array, random: np.random.Generator) -> Ar
     return np.log10(1 + total / (2 * RESAMPLES))
 
 
-def test(prepared: tuple[Array, Array], design: Design, options: Options) -> Outcome:
-    (per_million, ranks), second = prepared, design.second
-    excess, sd, _ = rank_sum(ranks, second)
+def test(prepared: tuple[Rows, Rows], design: Design, options: Options) -> Outcome:
+    (shares, ranks), second = prepared, design.second
+    excess, sd, _ = per_row(lambda rows: rank_sum(rows, second), ranks)
     p = normal_p(excess / sd)
     passed, score = p < options.alpha, np.full(len(p), np.nan)
     if passed.any():
-        values = np.ascontiguousarray(per_million[passed].T)
+        values = np.ascontiguousarray(shares[passed].T * 1e6)
         score[passed] = _lda_scores(values, second, stream(options.random_seed, "lefse"))
-    direction = np.sign(per_million @ (second / second.sum() - ~second / (~second).sum()))
+    difference = second / second.sum() - ~second / (~second).sum()
+    direction = np.sign(per_row(lambda rows: rows @ difference, shares))
     score, p, no_q = score[None], p[None], np.full((1, len(p)), np.nan)
     # The paper's scripts call every feature that passes the screen. Its text and LEfSe do not.
     return Outcome(direction * score, score, p, no_q, score > LEAST_SCORE, ~np.isnan(p))

@@ -3,7 +3,9 @@
 import numpy as np
 
 from ..runtime.arrays import Array
-from ..study.abundances import Abundances
+from ..runtime.blocks import Rows, derive, keep
+from ..stats.logs import log_with_zeros
+from ..study.abundances import Abundances, centred_logs
 from ..study.design import Design
 from ..study.options import Options
 from .outcome import Outcome, from_estimates
@@ -20,16 +22,24 @@ def _depth_follows_design(depths: Array, design: Design) -> bool:
     )
 
 
-def _without_zeros(data: Abundances, design: Design) -> Array:
+def _logs(data: Abundances, design: Design) -> Rows:
+    """Log2 of the table, with its zeros filled."""
+
+    def half_the_smallest(rows: Array) -> Array:
+        smallest = rows.min(axis=1, where=rows > 0, initial=np.inf, keepdims=True)
+        return np.log2(np.where(rows > 0, rows, smallest / 2))
+
+    def by_depth(rows: Array) -> Array:
+        depth_at_zeros = (rows == 0) * data.depths
+        return np.log2(rows + depth_at_zeros / depth_at_zeros.max(axis=1, keepdims=True, initial=1))
+
     if data.present.all():
-        return data.counts
+        return derive(np.log2, data.counts)
     if not data.are_reads:
-        smallest = data.counts.min(axis=1, where=data.present, initial=np.inf, keepdims=True)
-        return np.where(data.present, data.counts, smallest / 2)
+        return derive(half_the_smallest, data.counts)
     if _depth_follows_design(data.depths, design):
-        depth_at_zeros = ~data.present * data.depths
-        return data.counts + depth_at_zeros / depth_at_zeros.max(axis=1, keepdims=True, initial=1)
-    return data.counts + 0.5
+        return derive(by_depth, data.counts)
+    return derive(lambda rows: log_with_zeros(rows, 0.5, np.log2), data.counts)
 
 
 def _mode(values: Array) -> float:
@@ -52,7 +62,6 @@ def _mode(values: Array) -> float:
 
 
 def test(data: Abundances, design: Design, options: Options) -> Outcome:
-    logs = np.log2(_without_zeros(data, design))
-    estimates = design.estimate(logs - logs.mean(axis=0))
+    estimates = design.estimate(centred_logs(keep(_logs(data, design))))
     bias = np.array([[_mode(effects)] for effects in estimates.effect])
     return from_estimates(estimates._replace(effect=estimates.effect - bias), options.alpha)

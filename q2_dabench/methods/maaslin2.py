@@ -1,21 +1,24 @@
 """MaAsLin2: a linear or mixed model of arcsine square-root proportions."""
 
+from functools import partial
+
 import numpy as np
 
-from ..runtime.arrays import Array
+from ..runtime.blocks import Rows, derive, keep
+from ..stats.logs import sparing_zeros
 from ..study.abundances import Abundances
 from ..study.design import Design
 from ..study.options import Options
 from .outcome import Outcome, from_estimates
 
 
-def prepare(data: Abundances) -> Array:
-    return np.arcsin(np.sqrt(data.proportions))
+def prepare(data: Abundances) -> Rows:
+    return keep(derive(partial(sparing_zeros, lambda x: np.arcsin(np.sqrt(x))), data.shares))
 
 
-def prepare_rarefied(data: Abundances) -> Array:
+def prepare_rarefied(data: Abundances) -> Rows:
     return prepare(data.rarefied)
 
 
-def test(transformed: Array, design: Design, options: Options) -> Outcome:
+def test(transformed: Rows, design: Design, options: Options) -> Outcome:
     return from_estimates(design.estimate(transformed), options.alpha)

@@ -3,8 +3,10 @@
 import numpy as np
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import Rows, derive, keep
 from ..stats.linear import Estimates
 from ..stats.logistic import logistic_mixed, logistic_regression
+from ..stats.logs import log_of_positives
 from ..stats.pvalues import benjamini_hochberg, normal_p
 from ..study.abundances import Abundances
 from ..study.design import Design
@@ -12,8 +14,8 @@ from ..study.options import Options
 from .outcome import Outcome, from_p
 
 
-def prepare(data: Abundances) -> tuple[Array, Array]:
-    return data.present, np.log2(np.where(data.present, data.proportions, 1))
+def prepare(data: Abundances) -> tuple[Array, Rows]:
+    return data.present, keep(derive(lambda rows: log_of_positives(rows, np.log2), data.shares))
 
 
 def _against_median(estimates: Estimates) -> Estimates:
@@ -42,7 +44,9 @@ def _prevalence(present: Array, design: Design, contrasts: Array) -> tuple[Array
     effect, z = np.full((2, len(contrasts), len(present)), np.nan)
     if varies.any():
         if design.subjects is None:
-            coefficients, covariance = logistic_regression((y + added) / weight, x)
+            coefficients, covariance = logistic_regression(
+                derive(lambda hits: (hits + added) / weight, y), x
+            )
             covariance /= weight
         else:
             # In the original's mixed model, separated features diverge after all.
@@ -54,7 +58,7 @@ def _prevalence(present: Array, design: Design, contrasts: Array) -> tuple[Array
     return effect, z
 
 
-def test(prepared: tuple[Array, Array], design: Design, options: Options) -> Outcome:
+def test(prepared: tuple[Array, Rows], design: Design, options: Options) -> Outcome:
     present, logs = prepared
     x, pairs = design.matrix, slice(len(design.pairs))
     terms = np.vstack([design.contrasts(x), np.eye(x.shape[1])[design.tested_columns.stop :]])

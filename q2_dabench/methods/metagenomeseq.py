@@ -6,8 +6,10 @@ import numpy as np
 from scipy import special
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import Rows, chosen_rows, derive, keep, per_row
 from ..stats.linear import invert, least_squares, weighted_gram
 from ..stats.logistic import logistic_regression
+from ..stats.logs import log_of_positives, log_with_zeros
 from ..stats.moderation import moderate
 from ..stats.normalisation import cumulative_sum_factors
 from ..stats.pvalues import normal_p
@@ -21,20 +23,20 @@ NEARLY_ALWAYS_PRESENT = 3  # With this many zeros or fewer, a feature has no pre
 
 class Scaled(NamedTuple):
     present: Array
-    positive_logs: Array  # 0 where the count is.
-    shifted_logs: Array
+    positive_logs: Rows  # 0 where the count is.
+    shifted_logs: Rows
     log_factors: Array
 
 
 def prepare(data: Abundances) -> Scaled:
     factors = cumulative_sum_factors(data.counts)
     factors = factors / np.median(factors)
-    scaled = data.counts / factors
-    logs = np.log(np.where(data.present, scaled, 1))
-    return Scaled(data.present.astype(float), logs, np.log(scaled + 1), np.log(factors))
+    scaled = derive(lambda rows: rows / factors, data.counts)
+    shifted = derive(lambda rows: log_with_zeros(rows, 1), scaled)
+    return Scaled(data.present, keep(derive(log_of_positives, scaled)), shifted, np.log(factors))
 
 
-def _positive_part(logs: Array, present: Array, x: Array) -> tuple[Array, Array]:
+def _positive_part(logs: Rows, present: Array, x: Array) -> tuple[Array, Array]:
     """The ridge-shrunk difference of mean log positives, and the moderated variance."""
     fit = least_squares(logs, x, present)
     differences, positives = fit.coefficients[:, 1], present.sum(axis=1)
@@ -44,7 +46,8 @@ def _positive_part(logs: Array, present: Array, x: Array) -> tuple[Array, Array]
     between = np.var(differences[varying], ddof=1) if varying.sum() > 1 else np.nan
     penalty = variance / (positives * between)
     # glmnet standardises the response, which rescales the penalty.
-    return differences / (1 + penalty / logs.std(axis=1, where=present > 0)), variance
+    spread = per_row(lambda rows, seen: rows.std(axis=1, where=seen), logs, present)
+    return differences / (1 + penalty / spread), variance
 
 
 def _is_singular(matrices: Array) -> Array:
@@ -76,18 +79,21 @@ def _presence_part(present: Array, x: Array, variance: Array) -> tuple[Array, Ar
 def test(scaled: Scaled, design: Design, options: Options) -> Outcome:
     present, x = scaled.present, np.column_stack([design.matrix, scaled.log_factors])
     effect, variance = np.full((2, len(present)), np.nan)
-    modelled = np.minimum(present @ design.second, present @ ~design.second) > 1
+    sides = design.second, ~design.second
+    modelled = np.minimum(*(present.compress(side, axis=1).sum(axis=1) for side in sides)) > 1
     if modelled.any():
         effect[modelled], variance[modelled] = _positive_part(
-            scaled.positive_logs[modelled], present[modelled], design.matrix
+            chosen_rows(scaled.positive_logs, modelled), present[modelled], design.matrix
         )
     # The other features keep the residual variance itself, undivided, as the original has it.
     with_zeros = np.isfinite(effect) & (len(x) - present.sum(axis=1) > NEARLY_ALWAYS_PRESENT)
-    shift, variance[with_zeros] = _presence_part(present[with_zeros], x, variance[with_zeros])
+    shift, variance[with_zeros] = per_row(
+        lambda seen, own: _presence_part(seen, x, own), present[with_zeros], variance[with_zeros]
+    )
     effect[with_zeros] += shift
 
     fallback = ~np.isfinite(effect)
-    fit = least_squares(scaled.shifted_logs[fallback], x)
+    fit = least_squares(chosen_rows(scaled.shifted_logs, fallback), x)
     effect[fallback] = fit.coefficients[:, 1]
     variance[fallback] = moderate(fit.variance, fit.df)[0] * fit.unscaled[:, 1, 1]
     se = np.sqrt(variance)

@@ -69,7 +69,7 @@ def test(method: Method, data: Abundances, design: Design, options: Options) -> 
     from rpy2 import robjects
 
     values = data.rarefied.counts if method.name.endswith("-rare") else data.counts
-    values = data.clr if method.name == "wilcoxon-clr" else values
+    values = np.asarray(data.clr) if method.name == "wilcoxon-clr" else values
     in_pairs = design.subjects is not None and not method.regression
     study: dict[str, Array | str | bool] = {
         "name": method.name,

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..runtime.blocks import is_large
 from ..runtime.threads import parallel_map
 from ..study.abundances import Abundances
 from ..study.design import Design
@@ -97,7 +98,9 @@ class Runner:
             done()
             return run
 
-        # R is not thread-safe, so its methods stay on this thread.
+        # R is not thread-safe, so its methods stay on this thread. On a large table all do, so that
+        # memory does not grow with the threads, which then share each method's blocks.
         native = [method for method in self.methods if method.name not in self.r_versions]
+        native = [] if is_large(self.data.counts) else native
         runs = dict(zip(native, parallel_map(run_one, native), strict=True))
         return [runs.get(method) or run_one(method) for method in self.methods]

@@ -6,11 +6,13 @@ import numpy as np
 from scipy import stats
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import Derived, Rows, derive, keep, per_row
 from ..stats.linear import Estimates, LinearFit, least_squares
+from ..stats.logs import log_with_zeros
 from ..stats.mixed import stratify
 from ..stats.moderation import moderate
 from ..stats.normalisation import tmm_factors, tmmwsp_factors
-from ..stats.smoothing import lowess
+from ..stats.smoothing import interpolate, lowess
 from ..study.abundances import Abundances
 from ..study.design import Design
 from ..study.options import Options
@@ -18,16 +20,16 @@ from .outcome import Outcome, from_estimates
 
 
 class LogRates(NamedTuple):
-    centred: Array
+    centred: Rows
     means: Array
     log_libraries: Array
 
 
 def _log_rates(data: Abundances, factors: Array) -> LogRates:
     log_libraries = np.log2(data.depths * factors + 1)
-    rates = np.log2(data.counts + 0.5) - log_libraries
-    means = rates.mean(axis=1)
-    return LogRates(rates - means[:, None], means, log_libraries)
+    rates = keep(derive(lambda y: log_with_zeros(y, 0.5, np.log2) - log_libraries, data.counts))
+    means = per_row(lambda rows: rows.mean(axis=1), rates)
+    return LogRates(keep(derive(np.subtract, rates, means[:, None])), means, log_libraries)
 
 
 def prepare_tmm(data: Abundances) -> LogRates:
@@ -38,10 +40,14 @@ def prepare_tmmwsp(data: Abundances) -> LogRates:
     return _log_rates(data, tmmwsp_factors(data.counts))
 
 
-def _precision_weights(rates: LogRates, x: Array, fit: LinearFit) -> Array:
+def _precision_weights(rates: LogRates, x: Array, fit: LinearFit) -> Rows:
     trend = lowess(rates.means + rates.log_libraries.mean(), fit.variance**0.25, span=0.5)
-    log_counts = fit.coefficients @ x.T + rates.means[:, None] + rates.log_libraries
-    return 1 / np.square(np.square(np.interp(log_counts, *trend)))
+
+    def weights(rows: slice) -> Array:
+        log_counts = fit.coefficients[rows] @ x.T + rates.means[rows, None] + rates.log_libraries
+        return 1 / np.square(np.square(interpolate(log_counts, *trend)))
+
+    return Derived(weights, rates.centred.shape)
 
 
 def _fit_with_duplicate_correlation(rates: LogRates, x: Array, subjects: Array) -> LinearFit:

@@ -4,29 +4,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..runtime.arrays import Array
+from ..runtime.blocks import Rows, per_row
 from ..stats.pvalues import normal_p
 from ..stats.rank_tests import rank_sum, signed_rank
-from ..stats.ranks import midranks
 from ..study.abundances import Abundances
 from ..study.design import Design
 from ..study.options import Options
 from .outcome import Outcome, from_p
 
 
-def prepare_clr(data: Abundances) -> tuple[Array, Array]:
-    return data.clr, midranks(data.clr)
+def prepare_clr(data: Abundances) -> tuple[Rows, Rows]:
+    return data.clr, data.aitchison_ranks
 
 
-def prepare_rarefied(data: Abundances) -> tuple[Array, Array]:
+def prepare_rarefied(data: Abundances) -> tuple[Rows, Rows]:
     return data.rarefied.counts, data.rarefied.ranks
 
 
-def test(prepared: tuple[Array, Array], design: Design, options: Options) -> Outcome:
+def test(prepared: tuple[Rows, Rows], design: Design, options: Options) -> Outcome:
     values, ranks = prepared
     if design.subjects is None:
-        excess, sd, effect = rank_sum(ranks, design.second)
+        excess, sd, effect = per_row(lambda rows: rank_sum(rows, design.second), ranks)
     else:
-        excess, sd, effect = signed_rank(design.differences(values))
+        excess, sd, effect = per_row(lambda rows: signed_rank(design.differences(rows)), values)
     z = (excess - np.sign(excess) / 2) / sd
     return replace(from_p(effect, z, normal_p(z), options.alpha), samples=design.paired_samples)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import Rows, per_row
 from .pvalues import student_p
 
 ALIASED = 1e-11  # A column with less than this share of its sum of squares left adds nothing.
@@ -85,14 +86,21 @@ def weighted_gram(weights: Array, x: Array) -> Array:
     return (weights @ (x[:, :, None] * x[:, None, :]).reshape(n, p * p)).reshape(-1, p, p)
 
 
-def least_squares(y: Array, x: Array, weights: Array | None = None) -> LinearFit:
+def least_squares(y: Rows, x: Array, weights: Rows | None = None) -> LinearFit:
     """Fit each row of `y` on the columns of `x`. A weight of zero leaves a value out."""
+
+    def moments(y: Array) -> tuple[Array, Array]:
+        return y @ x, np.einsum("fs,fs->f", y, y)
+
+    def weighted_moments(y: Array, weights: Array) -> tuple[Array, ...]:
+        weights = np.asarray(weights, dtype=float)
+        weighted, n = weights * y, np.count_nonzero(weights, axis=1)
+        return weighted_gram(weights, x), weighted @ x, np.einsum("fs,fs->f", weighted, y), n
+
     if weights is None:
-        return solve_moments((x.T @ x)[None], y @ x, np.einsum("fs,fs->f", y, y), len(x))
-    weighted = weights * y
-    total = np.einsum("fs,fs->f", weighted, y)
-    n = np.count_nonzero(weights, axis=1)
-    return solve_moments(weighted_gram(weights, x), weighted @ x, total, n)
+        cross, total = per_row(moments, y)
+        return solve_moments((x.T @ x)[None], cross, total, len(x))
+    return solve_moments(*per_row(weighted_moments, y, weights))
 
 
 def independent_columns(x: Array) -> Array:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import Rows, derive
 from ..runtime.threads import over_rows
 from .linear import LinearFit, invert, least_squares
 from .mixed import membership
@@ -16,7 +17,7 @@ def _log_likelihood(y: Array, eta: Array) -> tuple[Array, Array]:
     return np.einsum("fs,fs->f", y, eta) - np.log(total).sum(axis=1), odds / total
 
 
-def logistic_regression(y: Array, x: Array) -> tuple[Array, Array]:
+def logistic_regression(y: Rows, x: Array) -> tuple[Array, Array]:
     """Coefficients (NaN where aliased) and their covariance.
 
     It starts and stops as R's `glm` does, which decides the estimates under separation.
@@ -25,7 +26,7 @@ def logistic_regression(y: Array, x: Array) -> tuple[Array, Array]:
     coefficients, covariance = np.empty((features, p)), np.empty((features, p, p))
 
     def fit_rows(rows: slice) -> None:
-        active, response = np.arange(features)[rows], y[rows]
+        active, response = np.arange(rows.start, rows.stop), np.asarray(y[rows], dtype=float)
         eta = special.logit((response + 0.5) / 2)
         saturated = -(special.entr(response) + special.entr(1 - response)).sum(axis=1)
         likelihood, chance = _log_likelihood(response, eta)
@@ -95,14 +96,14 @@ class _Laplace:
 
 
 def logistic_mixed(
-    y: Array, x: Array, subjects: Array, added: float, counted: Array
+    y: Rows, x: Array, subjects: Array, added: float, counted: Array
 ) -> tuple[Array, Array]:
     """As `logistic_regression`, with a normal intercept per subject.
 
     Each sample also holds `added` of a success and of a failure. lme4 uses those for the subjects'
     intercepts, but rounds them out of its likelihood. The features in `counted` keep them.
     """
-    fixed = logistic_regression((y + added) / (1 + 2 * added), x)[0]
+    fixed = logistic_regression(derive(lambda hits: (hits + added) / (1 + 2 * added), y), x)[0]
     start = np.column_stack([fixed, np.ones(len(y))])
 
     def fit_rows(block: slice) -> tuple[Array, Array]:

@@ -1,9 +1,13 @@
 """Per-sample scale factors, as each original defines them."""
 
 import numpy as np
+from scipy import sparse
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import per_row, to_sparse, total
 from ..runtime.compiled import kernel
+from ..runtime.threads import over_rows
+from .logs import log_with_zeros
 from .ranks import midranks
 
 RATIO_TRIM, ABUNDANCE_TRIM = 0.3, 0.05
@@ -24,20 +28,34 @@ def _quantiles_of_top(ascending: Array, count: Array, probabilities: Array) -> A
     return np.where(upper == lower, lower, (1 - share) * lower + share * upper)
 
 
+def _ascending(table: sparse.csr_matrix, fill: float) -> tuple[Array, Array]:
+    """Each sample's stored values in order, after as many `fill` as needed; and their number."""
+    columns = table.tocsc()
+    count = np.diff(columns.indptr)
+    values = np.full((len(count), count.max()), fill)
+    values[np.arange(count.max()) < count[:, None]] = columns.data
+    return np.sort(values), count
+
+
 def positive_count_factors(counts: Array) -> Array:
     """DESeq2's `poscounts`: the median ratio to a geometric mean in which zeros count as ones."""
-    present = counts > 0
-    logs = np.log(np.maximum(counts, 1))
-    ratios = np.where(present, logs - logs.mean(axis=1, keepdims=True), -np.inf)
-    medians = _quantiles_of_top(np.sort(ratios.T), present.sum(axis=0), np.array([0.5]))
+    ratios = to_sparse(counts).astype(float)
+    ratios.data = np.log(ratios.data)
+    ratios.data -= np.repeat(ratios.sum(axis=1).A1 / counts.shape[1], np.diff(ratios.indptr))
+    medians = _quantiles_of_top(*_ascending(ratios, -np.inf), np.array([0.5]))
     return _centred(np.exp(medians[:, 0]))
 
 
-def rle_library_sizes(counts: Array) -> Array:
-    """edgeR's effective library sizes under relative log expression. Counts must be positive."""
-    depths = counts.sum(axis=0)
-    ratios = counts / np.exp(np.log(counts).mean(axis=1, keepdims=True))
-    return depths * _centred(np.median(np.ascontiguousarray(ratios.T), axis=1) / depths)
+def rle_library_sizes(counts: Array, added: float = 0) -> Array:
+    """edgeR's library sizes under relative log expression. `counts + added` must be positive."""
+    depths = counts.sum(axis=0) + added * len(counts)
+    typical = np.exp(per_row(lambda y: log_with_zeros(y, added).mean(axis=1), counts))
+
+    def medians(samples: slice) -> Array:
+        return np.median((np.ascontiguousarray(counts[:, samples].T) + added) / typical, axis=1)
+
+    parts = over_rows(medians, len(depths), min(len(counts), 4096))
+    return depths * _centred(np.concatenate(parts) / depths)
 
 
 @kernel
@@ -54,7 +72,7 @@ def _log2(values: Array) -> Array:
 
 
 def _richest_sample(counts: Array) -> int:
-    return int(np.sqrt(counts).sum(axis=0).argmax())
+    return int(total(lambda y: np.sqrt(y).sum(axis=0), counts).argmax())
 
 
 def _trimmed_mean(ratios: Array, precision: Array, ranks: list[Array], count: Array) -> Array:
@@ -93,10 +111,12 @@ def tmmwsp_factors(counts: Array) -> Array:
     in_reference = counts[:, chosen] > 0
     reference = counts[in_reference, chosen]
     own, other = np.zeros((2, len(depths), len(reference)))
-    for sample, column in enumerate(np.ascontiguousarray(counts.T)):
-        inside, outside = column[in_reference], column[~in_reference]
+    rest = to_sparse(counts)[~in_reference]
+    for sample, (inside, outside) in enumerate(
+        zip(counts[in_reference].T, _ascending(rest, 0.0)[0], strict=True)
+    ):
         shared = inside > 0
-        singles = [-np.sort(-outside[outside > 0]), -np.sort(-reference[~shared])]
+        singles = [outside[outside > 0][::-1], -np.sort(-reference[~shared])]
         paired = min(map(len, singles))
         end = shared.sum() + paired
         own[sample, :end] = np.concatenate([inside[shared], singles[0][:paired]])
@@ -115,8 +135,7 @@ def tmmwsp_factors(counts: Array) -> Array:
 
 def cumulative_sum_factors(counts: Array) -> Array:
     """metagenomeSeq's sums of counts up to the quantile where samples begin to disagree."""
-    present = np.count_nonzero(counts, axis=0)
-    ascending = np.sort(counts.T)[:, -present.max() :]
+    ascending, present = _ascending(to_sparse(counts), 0.0)
     grid = np.linspace(0, 1, ascending.shape[1])
     gaps = np.abs(ascending.mean(axis=0) - _quantiles_of_top(ascending, present, grid))
     disagreement = np.median(gaps, axis=0)

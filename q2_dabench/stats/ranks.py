@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import derive
 from ..runtime.compiled import kernel
 
 
@@ -18,12 +19,18 @@ def _share_tied_ranks(values: Array, order: Array, ranks: Array) -> None:
                 start = end
 
 
+def _midranks(values: Array) -> Array:
+    values = np.ascontiguousarray(values, dtype=np.float64)
+    # The stable sort merges runs, so it is the quicker on rows that are mostly in order or zero.
+    in_runs = np.count_nonzero(values[:, 1:] < values[:, :-1]) < 0.15 * values.size
+    ranks = np.empty(values.shape)
+    _share_tied_ranks(values, np.argsort(values, axis=1, kind="stable" if in_runs else None), ranks)
+    return ranks
+
+
 def midranks(values: Array) -> Array:
     """Ranks from 1 within each row. Ties share their mean rank."""
-    values = np.ascontiguousarray(values, dtype=np.float64)
-    ranks = np.empty(values.shape)
-    _share_tied_ranks(values, np.argsort(values, axis=1), ranks)
-    return ranks
+    return np.asarray(derive(_midranks, values))
 
 
 @kernel
@@ -83,3 +90,60 @@ def untied_ranks(values: Array) -> Array:
     ranks = np.empty(rows.shape, np.float32)
     _rank_rows(rows, ranks, np.empty(n, np.float32), *sorting_space(n))
     return ranks.reshape(values.shape)
+
+
+@kernel
+def _compare_in_buckets(
+    values: Array, few: Array, many: Array, wins: Array, buckets: Array, ends: Array, ordered: Array
+) -> None:
+    """Per row, the pairs in which the value from `few` is below that from `many`.
+
+    `few` is put in buckets, unsorted. A value of `many` is then compared with its own bucket only.
+    """
+    one, zero = np.uint32(1), np.uint32(0)
+    ordered[len(few) :] = np.inf
+    for row in range(len(values)):
+        x = values[row]
+        low = high = x[few[0]]
+        for i in few[:32]:
+            low, high = min(low, x[i]), max(high, x[i])
+        top = np.float32(len(ends) - 2)
+        scale = top / (np.float32(1.3) * (high - low) + np.float32(1e-20))
+        low -= np.float32(0.15) * (high - low)
+        for i in range(len(x)):
+            buckets[i] = np.int32(min(max((x[i] - low) * scale, np.float32(0)), top))
+        ends[:] = zero
+        for i in few:
+            ends[buckets[i]] += one
+        filled = zero
+        for b in range(len(ends)):
+            filled = np.uint32(filled + ends[b])
+            ends[b] = filled
+        for i in few:
+            ends[buckets[i]] -= one
+            ordered[ends[buckets[i]]] = x[i]
+        below = np.int64(0)
+        for i in many:
+            at, value = np.uint64(ends[buckets[i]]), x[i]
+            # Later buckets hold only larger values, so reading beyond this one does no harm.
+            while True:
+                for k in range(4):
+                    below += ordered[at + np.uint64(k)] < value
+                at += np.uint64(4)
+                if at >= ends[buckets[i] + one]:
+                    break
+            below += np.int64(ends[buckets[i]])
+        wins[row] = below
+
+
+def untied_rank_sums(values: Array, members: Array) -> Array:
+    """Per row, the sum of `untied_ranks` over some columns, without sorting."""
+    n, size = len(members), int(members.sum())
+    few, many = (
+        np.flatnonzero(side).astype(np.uint32)
+        for side in ((members, ~members) if 2 * size <= n else (~members, members))
+    )
+    values, wins = np.ascontiguousarray(values), np.empty(len(values))
+    space = np.empty(n, np.uint32), np.empty(2 * len(few) + 2, np.uint32)
+    _compare_in_buckets(values, few, many, wins, *space, np.empty(len(few) + 4, np.float32))
+    return size * (size + 1) / 2 + (size * (n - size) - wins if 2 * size <= n else wins)

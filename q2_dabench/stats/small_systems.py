@@ -1,29 +1,34 @@
 """Small symmetric systems inside compiled loops.
 
-Elimination runs from the last column and skips zeros, so that a blocking term at the end of a
-design costs the square of its size, not the cube.
+A matrix is its lower triangle. If it has more rows than columns, each further row is a block (see
+`cells`): its products with the shared columns, then its diagonal element. Elimination runs from the
+last row, so blocks never fill in, and cost time in proportion to their number.
 """
 
 import math
 
 from ..runtime.arrays import Array
 from ..runtime.compiled import kernel
+from .special import add_log
 
 
 @kernel
-def cross_products(x: Array, weights: Array, ridge: Array, out: Array) -> None:
-    """The lower triangle of x' diag(weights) x + diag(ridge)."""
+def cross_products(x: Array, block: Array, weights: Array, ridge: Array, out: Array) -> None:
+    """x' diag(weights) x + diag(ridge), where row i also has a 1 for `block[i]` (-1: none)."""
     rows, p = x.shape
-    for j in range(p):
-        for k in range(j):
+    for j in range(len(out)):
+        for k in range(min(j, p)):
             out[j, k] = 0.0
-        out[j, j] = ridge[j]
+        out[j, min(j, p)] = ridge[j]
     for i in range(rows):
         for j in range(p):
-            if x[i, j] != 0:
-                weighted = weights[i] * x[i, j]
-                for k in range(j + 1):
-                    out[j, k] += weighted * x[i, k]
+            weighted = weights[i] * x[i, j]
+            for k in range(j + 1):
+                out[j, k] += weighted * x[i, k]
+            if block[i] >= 0:
+                out[p + block[i], j] += weighted
+        if block[i] >= 0:
+            out[p + block[i], p] += weights[i]
 
 
 @kernel
@@ -32,32 +37,41 @@ def factorise(matrix: Array) -> float:
 
     The result is NaN unless the matrix is positive definite.
     """
-    log_determinant = 0.0
+    logs, product = 0.0, 1.0
     for k in range(len(matrix) - 1, -1, -1):
-        pivot = matrix[k, k]
+        diagonal = min(k, matrix.shape[1] - 1)
+        pivot = matrix[k, diagonal]
         if not pivot > 0:
             return math.nan
-        log_determinant += math.log(pivot)
-        for j in range(k - 1, -1, -1):
-            if matrix[k, j] != 0:
-                multiplier = matrix[k, j] / pivot
-                for i in range(j + 1):
-                    matrix[j, i] -= multiplier * matrix[k, i]
-                matrix[k, j] = multiplier
-    return log_determinant
+        logs, product = add_log(logs, product, pivot)
+        for j in range(diagonal - 1, -1, -1):
+            multiplier = matrix[k, j] / pivot
+            for i in range(j + 1):
+                matrix[j, i] -= multiplier * matrix[k, i]
+            matrix[k, j] = multiplier
+    return logs + math.log(product)
 
 
 @kernel
 def solve(factor: Array, vector: Array) -> None:
     """Overwrite `vector` with the solution, given the result of `factorise`."""
-    p = len(vector)
+    p, last = len(vector), factor.shape[1] - 1
     for k in range(p - 1, -1, -1):
-        for j in range(k):
+        for j in range(min(k, last)):
             vector[j] -= factor[k, j] * vector[k]
     for k in range(p):
-        vector[k] /= factor[k, k]
-        for j in range(k):
+        vector[k] /= factor[k, min(k, last)]
+        for j in range(min(k, last)):
             vector[k] -= factor[k, j] * vector[j]
+
+
+@kernel
+def predictor(x: Array, block: Array, row: int, coefficients: Array) -> float:
+    """A row of x, as in `cross_products`, times the coefficients."""
+    total = coefficients[x.shape[1] + block[row]] if block[row] >= 0 else 0.0
+    for j in range(x.shape[1]):
+        total += x[row, j] * coefficients[j]
+    return total
 
 
 @kernel

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 
 from ..runtime.arrays import Array
+from ..runtime.compiled import kernel
 
 
 def _taper(scaled: Array, power: int) -> Array:
@@ -54,6 +55,31 @@ def lowess(x: Array, y: Array, span: float) -> tuple[Array, Array]:
             break
         robustness = _taper(residuals / cutoff, 2)
     return knots, fitted
+
+
+@kernel
+def _fill_interpolated(at: Array, knots: Array, values: Array, first: Array, out: Array) -> None:
+    """`first` is the last knot below each of many equal steps, so few searches go further."""
+    low, high = knots[0], knots[-1]
+    scale, slopes = (len(first) - 1) / (high - low), np.empty(len(knots) - 1)
+    for k in range(len(slopes)):
+        slopes[k] = (values[k + 1] - values[k]) / (knots[k + 1] - knots[k])
+    for i in range(len(at)):
+        x = min(at[i], high) if at[i] > low else low
+        k = first[np.uint32((x - low) * scale)]
+        while x > knots[k + 1]:
+            k += 1
+        out[i] = values[k] + slopes[k] * (x - knots[k]) if at[i] == at[i] else np.nan
+
+
+def interpolate(at: Array, knots: Array, values: Array) -> Array:
+    """`numpy.interp` for rising knots, without its search for each point."""
+    if len(knots) < 2 or not np.isfinite(knots).all():
+        return np.interp(at, knots, values)
+    first = np.maximum(knots.searchsorted(np.linspace(knots[0], knots[-1], 2048)) - 1, 0)
+    out = np.empty(at.shape)
+    _fill_interpolated(at.ravel(), knots, values, first, out.reshape(-1))
+    return out
 
 
 def _quadratic(x: Array, y: Array, weights: Array) -> Array:

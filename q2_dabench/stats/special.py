@@ -8,6 +8,15 @@ HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
 @kernel
+def add_log(logs: float, product: float, value: float) -> tuple[float, float]:
+    """Adds log(value) to a sum held as `logs + log(product)`, so that one logarithm serves many."""
+    product *= value
+    if 1e-100 < product < 1e100:
+        return logs, product
+    return logs + math.log(product), 1.0
+
+
+@kernel
 def log_gamma_and_derivatives(x: float) -> tuple[float, float, float]:
     """Log gamma, digamma and trigamma by Stirling's series, to about 1e-11."""
     value, first, second = 0.0, 0.0, 0.0

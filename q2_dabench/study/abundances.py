@@ -4,15 +4,27 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import Rows, column_means, derive, keep, to_sparse
 from ..runtime.randomness import stream
+from ..stats.logs import log_with_zeros
 from ..stats.ranks import midranks
+
+
+def centred_logs(logs: Rows) -> Rows:
+    """Less each sample's mean: the centred log-ratio."""
+    means = column_means(logs)
+    return derive(lambda rows: rows - means, logs)
 
 
 @dataclass(frozen=True)
 class Abundances:
-    """Features by samples. No sample is empty."""
+    """Features by samples. No sample is empty.
+
+    Views of the type `Rows` are read by blocks of rows, and take no memory if the table is large.
+    """
 
     counts: Array
     are_reads: bool
@@ -28,28 +40,52 @@ class Abundances:
         return self.counts > 0
 
     @cached_property
+    def nonzero(self) -> sparse.csr_matrix:
+        return to_sparse(self.counts)
+
+    @cached_property
+    def shares(self) -> Rows:
+        counts, depths = self.counts, self.depths
+        return keep(derive(lambda rows: rows / depths, counts))
+
+    @cached_property
     def proportions(self) -> Array:
-        return self.counts / self.depths
+        """`shares` as one array."""
+        return np.asarray(self.shares)
 
     @cached_property
-    def log_counts(self) -> Array:
-        return np.log(self.counts + 1)
+    def log_counts(self) -> Rows:
+        return keep(derive(lambda rows: log_with_zeros(rows, 1), self.counts))
 
     @cached_property
-    def clr(self) -> Array:
-        return self.log_counts - self.log_counts.mean(axis=0)
+    def clr(self) -> Rows:
+        return keep(centred_logs(self.log_counts))
 
     @cached_property
-    def aitchison(self) -> Array:
+    def aitchison_rows(self) -> Rows:
         """CLR values for any input. In proportions, the smallest share stands for one read."""
         if self.are_reads:
             return self.clr
-        logs = np.log(self.proportions + self.proportions[self.present].min())
-        return logs - logs.mean(axis=0)
+        smallest = np.min(self.nonzero.data / self.depths[self.nonzero.indices])
+        return keep(centred_logs(derive(lambda rows: log_with_zeros(rows, smallest), self.shares)))
 
     @cached_property
-    def ranks(self) -> Array:
-        return midranks(self.counts)
+    def aitchison(self) -> Array:
+        """`aitchison_rows` as one array."""
+        return np.asarray(self.aitchison_rows)
+
+    @cached_property
+    def ranks(self) -> Rows:
+        return keep(derive(midranks, self.counts))
+
+    @cached_property
+    def aitchison_ranks(self) -> Rows:
+        """Samples are first put in the rarest feature's order, which is that of all zeros."""
+        rows = self.aitchison_rows
+        sample = self.present.sum(axis=1).argmin()
+        order = np.argsort(rows[sample : sample + 1][0])
+        back = np.argsort(order)
+        return keep(derive(lambda x: midranks(x.take(order, axis=1)).take(back, axis=1), rows))
 
     @cached_property
     def rarefied(self) -> "Abundances":
@@ -57,17 +93,18 @@ class Abundances:
         if not self.are_reads:
             return Abundances(self.proportions, False, 0, self.seed)
         random = stream(self.seed, "rarefy")
-        samples = np.array(self.counts.T, dtype=np.int64, order="C")
-        for sample in samples:
-            seen = np.flatnonzero(sample)
-            sample[seen] = random.multivariate_hypergeometric(sample[seen], self.rarefaction_depth)
-        counts = np.ascontiguousarray(samples.T, dtype=float)
+        samples = self.nonzero.tocsc()
+        for reads in np.split(samples.data, samples.indptr[1:-1]):
+            reads[:] = random.multivariate_hypergeometric(
+                reads.astype(np.int64), self.rarefaction_depth
+            )
+        counts = samples.astype(float).toarray(order="C")
         return Abundances(counts, True, self.rarefaction_depth, self.seed)
 
     def take(self, samples: Array) -> tuple[Array, "Abundances"]:
         """The features that some samples have, and their table."""
         if samples.all():
             return np.ones(len(self.counts), bool), self
-        features = self.present @ samples
+        features = self.nonzero @ samples > 0
         counts = self.counts[np.ix_(features, samples)]
         return features, Abundances(counts, self.are_reads, self.rarefaction_depth, self.seed)

@@ -4,8 +4,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import Rows, derive
+from ..stats.adjustment import within_groups
 from ..stats.linear import Estimates, independent_columns, least_squares
 from ..stats.mixed import membership, satterthwaite, stratify
 from .columns import Variable
@@ -17,6 +20,10 @@ FEWEST_IN_GROUP = 3
 def _scaled(variable: Variable) -> Array:
     columns = variable.columns
     return columns if variable.levels else (columns - columns.mean()) / columns.std(ddof=1)
+
+
+def _centred(y: Array, seen: Array | bool = True) -> Array:
+    return y - y.mean(axis=1, keepdims=True, where=seen)
 
 
 @dataclass(frozen=True)
@@ -94,21 +101,23 @@ class Design:
         if self.subjects is None:
             return self.matrix
         blocks = membership(self.subjects).toarray()[1:].T
-        head, covariates = np.split(self.matrix, [self.tested_columns.stop], axis=1)
-        independent = independent_columns(np.column_stack([blocks, head, covariates]))
-        own = independent[blocks.shape[1] :]
-        if not own[: head.shape[1]].all():
+        own = independent_columns(within_groups(self.matrix, self.subjects))
+        own[0] = True
+        if not own[self.tested_columns].all():
             raise ValueError("Some groups share no subject, so they cannot be compared within one.")
         return np.column_stack([self.matrix[:, own], blocks])
 
-    def differences(self, values: Array) -> Array:
-        """Features by subjects with both groups: the second group's mean minus the first's."""
+    @cached_property
+    def _sides(self) -> list[sparse.csr_matrix]:
+        """For each group: subjects with both groups, by their samples in this one."""
         assert self.subjects is not None
         member = membership(self.subjects)[self.crossed]
-        first, second = (
-            (member @ (values * group).T).T / (member @ group.astype(float))
-            for group in (~self.second, self.second)
-        )
+        return [member.multiply(group).tocsr() for group in (~self.second, self.second)]
+
+    def differences(self, values: Array) -> Array:
+        """Features by subjects with both groups: the second group's mean minus the first's."""
+        by_sample = np.ascontiguousarray(values.T)
+        first, second = ((side @ by_sample).T / (side @ self.matrix[:, 0]) for side in self._sides)
         return second - first
 
     @property
@@ -145,16 +154,15 @@ class Design:
         return chosen, self if chosen.all() else replace(self, pairs=((0, 1),)).take(chosen)
 
     def estimate(
-        self, y: Array, seen: Array | None = None, contrasts: Array | None = None
+        self, y: Rows, seen: Array | None = None, contrasts: Array | None = None
     ) -> Estimates:
         """By least squares or, with subjects, by a random intercept. By default, of the pairs."""
         x = self.matrix
         contrasts = self.contrasts(x) if contrasts is None else contrasts
-        weights = None if seen is None else seen.astype(float)
-        centred = y - y.mean(axis=1, keepdims=True, where=True if seen is None else seen)
+        centred = derive(_centred, y) if seen is None else derive(_centred, y, seen)
         if self.subjects is None:
-            return least_squares(centred, x, weights).estimates(contrasts)
-        return satterthwaite(stratify(centred, x, self.subjects, weights), contrasts)
+            return least_squares(centred, x, seen).estimates(contrasts)
+        return satterthwaite(stratify(centred, x, self.subjects, seen), contrasts)
 
 
 def repeated_subjects(codes: Array | None, chosen: Array | slice = slice(None)) -> Array | None:

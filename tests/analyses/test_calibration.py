@@ -1,11 +1,11 @@
 """Error rates on simulated data. The benchmark measures them on real data, with more replicates."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from benchmarks import data
-from q2_dabench.synthetic.implant import BLOOMED, Scenario, implant
+from benchmarks.calibration import changed
+from q2_dabench.synthetic.implant import BLOOMED, Scenario
 
 from ..helpers import make_study, needs_shared_data, run
 
@@ -16,13 +16,6 @@ def null_study(seed, n=40, **shape):
     """Two groups that do not differ."""
     table, metadata = make_study((n // 2, n // 2), 100, seed, **shape)
     return table.iloc[:, 10:], metadata
-
-
-def changed(table, second, scenario, seed):
-    counts, truth = implant(
-        table.to_numpy().T, np.asarray(second), scenario, np.random.default_rng(seed)
-    )
-    return pd.DataFrame(counts.T, table.index, table.columns), pd.Series(truth, table.columns)
 
 
 def false_share(result, truth):
@@ -42,7 +35,9 @@ def test_false_discovery_rate(scenario):
     shares = []
     for seed in range(60):
         table, metadata = null_study(seed)
-        table, truth = changed(table, metadata["group"] == "b", scenario, seed)
+        table, truth = changed(
+            table, metadata["group"] == "b", scenario, np.random.default_rng(seed)
+        )
         shares.append(false_share(run(table, metadata, random_seed=seed, **ALONE), truth))
     assert_controlled(shares)
 
@@ -53,7 +48,7 @@ def test_a_confounder_is_adjusted_for():
         table, metadata = null_study(seed, 100, carried=2)
         north = metadata["site"] == "north"
         metadata["group"] = north ^ (np.random.default_rng(seed).random(100) < 0.2)
-        table, truth = changed(table, north, Scenario(8), seed)
+        table, truth = changed(table, north, Scenario(8), np.random.default_rng(seed))
         adjusted.append(false_share(run(table, metadata, covariates=["site"], **ALONE), 0 * truth))
         unadjusted.append(false_share(run(table, metadata, **ALONE), 0 * truth))
     assert_controlled(adjusted)
@@ -78,7 +73,9 @@ def test_pairing_gains_power():
 
 def test_a_bloom_fools_the_vote_and_is_explained():
     table, metadata = null_study(0, 100, carried=2)
-    table, truth = changed(table, metadata["group"] == "b", Scenario(bloom=True), 0)
+    table, truth = changed(
+        table, metadata["group"] == "b", Scenario(bloom=True), np.random.default_rng(0)
+    )
     features = run(table, metadata).features.set_index("feature-id")
     assert features["significant"][truth == BLOOMED].all() and features["significant"].sum() <= 5
     outvoted = features[
@@ -97,7 +94,9 @@ def test_too_few_permutations_give_an_answer_and_say_so():
 
 def test_it_says_when_most_features_change():
     table, metadata = null_study(0, 100, carried=2)
-    table, _ = changed(table, metadata["group"] == "b", Scenario(8, share_changed=0.8), 0)
+    table, _ = changed(
+        table, metadata["group"] == "b", Scenario(8, share_changed=0.8), np.random.default_rng(0)
+    )
     assert any("assumption" in note for note in run(table, metadata, **ALONE).run["notes"])
 
 

@@ -1,3 +1,4 @@
+import biom
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +7,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 import q2_dabench as dabench
 from benchmarks import data
+from q2_dabench.analyses import cross_study
 from q2_dabench.stats.meta_analysis import pool
 from q2_dabench.study.taxonomy import taxon_name
 
@@ -187,6 +189,26 @@ def test_directions_are_aligned_or_asked_for():
     )
     assert aligned["significant"].all() and set(aligned["higher_in"]) == {"b / ill"}
     assert not crossed["significant"].any() and crossed["sign_conflict"].sum() >= 6
+
+
+@pytest.mark.parametrize("labels", [["a", "b", "well", "ill"], [0, 1, 1, 2]])
+def test_different_labels_stop_it_before_any_study_runs(monkeypatch, labels):
+    table, metadata = make_studies()
+    codes = (metadata["group"] == "b") + 2 * (metadata["study"] == "s2")
+    metadata["group"] = np.array(labels)[codes]
+    monkeypatch.setattr(cross_study, "_one_study", None)
+    with pytest.raises(ValueError, match="different labels in column 'group'.*s2: "):
+        combined(table, metadata)
+
+
+def test_one_study_reads_only_its_own_samples():
+    table, metadata = make_studies()
+    table.loc[metadata["study"] == "s2"] = -1
+    for given in (table, biom.Table(table.to_numpy().T, table.columns, table.index)):
+        result = dabench.consensus_of_study(
+            given, metadata, "group", study_column="study", study="s1", methods=["linda"]
+        )
+        assert list(result.samples["sample-id"]) == list(table.index[metadata["study"] == "s1"])
 
 
 def test_errors_name_the_study_and_the_cause():

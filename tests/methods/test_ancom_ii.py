@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks.data import UNFILTERED
+from q2_dabench.methods import ancom_ii, ancom_ii_pairs
 from q2_dabench.methods import ancom_ii_ranks as ranks
 from q2_dabench.methods.ancom_ii_models import model_p_values
 from q2_dabench.methods.ancom_ii_zeros import find_outliers
@@ -9,7 +10,7 @@ from q2_dabench.runtime.threads import using_threads
 from q2_dabench.study.columns import Variable, as_labels
 from q2_dabench.study.design import Design
 
-from ..helpers import make_study, method_rows, require_r, run
+from ..helpers import assert_same_result, make_study, method_rows, require_r, run
 
 
 @pytest.fixture(autouse=True)
@@ -48,11 +49,28 @@ def test_screening_gives_the_w_of_testing_every_pair(sizes, carried):
     z, untied = ranks.pair_tests(counts, second, tops, bottoms, False).T
     lowest, highest = ranks._exact_p_bounds(z, np.minimum(untied, min(sizes)))
     assert np.all((lowest <= exact) & (exact <= highest + 1e-12))
-    screened = ranks.rank_p_values(counts, second, 0.05)
-    every_pair = ranks.symmetric(exact, len(counts))
+    screened = ranks.rank_p_values(counts, second, 0.05, slice(0, len(counts)))
+    every_pair = np.ones(screened.shape)
+    every_pair[tops, bottoms] = every_pair[bottoms, tops] = exact
     np.testing.assert_array_equal(
         ranks.rejections(screened, 0.05), ranks.rejections(every_pair, 0.05)
     )
+
+
+@pytest.mark.parametrize("sizes", [(12, 14), (55, 20)])
+@pytest.mark.parametrize("design", [{}, {"covariates": ["age"]}, {"subject": "person"}])
+def test_w_is_the_same_in_bands(monkeypatch, sizes, design):
+    study = make_study(sizes, carried=2, subjects="paired" if sizes[0] < 50 else "nested")
+    whole = run(*study, methods=["ancom-ii"], **design)
+    assert method_rows(whole, "ancom-ii")["statistic"].max() > 10
+    monkeypatch.setattr(ancom_ii_pairs, "MOST_PAIRS_HELD", 1000)
+    assert_same_result(whole, run(*study, methods=["ancom-ii"], **design))
+
+
+def test_it_is_skipped_where_it_would_take_hours(monkeypatch):
+    monkeypatch.setattr(ancom_ii, "MOST_WORK", 30 * 50**2)
+    row = run(*make_study(), methods=["ancom-ii"]).methods.iloc[0]
+    assert row["status"] == "skipped" and "limit is 50 features" in row["reason"]
 
 
 def test_equal_ratios_tie():
@@ -73,7 +91,9 @@ def test_mixed_models_match_nlme(subjects, gap):
     if gap:
         logs[0, 3] = np.nan
     group, person = as_labels(metadata["group"]), as_labels(metadata["person"]).values
-    ours = model_p_values(logs, Design(group, covariates=(age,), subjects=person))[0, 1:]
+    ours = model_p_values(logs, Design(group, covariates=(age,), subjects=person), slice(0, 1))[
+        0, 1:
+    ]
     test = r.r("""function(y, age, g, id) anova(nlme::lme(y ~ age + g, random = ~1 | id,
                   data = data.frame(y, age, g, id), na.action = na.omit))["g", "p-value"]""")
     columns = [r.FloatVector(values) for values in (age.values, group.values, person)]

@@ -1,13 +1,18 @@
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import spatial, special, stats
 
 from q2_dabench.runtime.threads import parallel_map, using_threads
+from q2_dabench.stats.adjustment import Adjustment
+from q2_dabench.stats.cells import Cells
+from q2_dabench.stats.distances import bray_curtis_matrix
+from q2_dabench.stats.gamma_draws import HalfShiftedGammas
 from q2_dabench.stats.mixed import satterthwaite, stratify
 from q2_dabench.stats.pvalues import benjamini_hochberg
 from q2_dabench.stats.rank_tests import exact_rank_sum_p, exact_signed_rank_p
-from q2_dabench.stats.ranks import midranks, untied_ranks
-from q2_dabench.stats.smoothing import local_quadratic, lowess
+from q2_dabench.stats.ranks import midranks, untied_rank_sums, untied_ranks
+from q2_dabench.stats.selection import order_statistic
+from q2_dabench.stats.smoothing import interpolate, local_quadratic, lowess
 from q2_dabench.stats.special import log_gamma_and_derivatives, match_gamma_quantile
 
 from ..helpers import require_r
@@ -29,6 +34,69 @@ def test_ranks(random):
     np.testing.assert_array_equal(midranks(tied), stats.rankdata(tied, axis=1))
     untied = random.standard_cauchy((20, 300)).astype(np.float32)
     np.testing.assert_array_equal(untied_ranks(untied), stats.rankdata(untied, axis=1))
+
+
+@pytest.mark.parametrize("n, members", [(7, 3), (60, 41), (700, 300), (1500, 1100)])
+def test_rank_sums_without_ranks(random, n, members):
+    values, chosen = (
+        random.standard_cauchy((20, n)).astype(np.float32),
+        random.permutation(n) < members,
+    )
+    expected = stats.rankdata(values, axis=1) @ chosen
+    np.testing.assert_array_equal(untied_rank_sums(values, chosen), expected)
+
+
+@pytest.mark.parametrize("rank", [0, 1, 50, 99])
+def test_order_statistics(random, rank):
+    values = np.vstack([random.poisson(2, (20, 100)), random.normal(size=(20, 100))])
+    np.testing.assert_array_equal(order_statistic(values, rank), np.sort(values)[:, rank])
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 30, 1e7])
+def test_gamma_draws_have_their_distribution(random, count):
+    counts = np.tile([count, 0.0], (200_001, 1))
+    draws, gamma = HalfShiftedGammas(counts).draw(random).astype(float), stats.gamma(count + 0.5)
+    assert stats.kstest(draws[:, 0], gamma.cdf).pvalue > 0.001
+    for tail in (gamma.cdf, gamma.sf):
+        assert 150 < np.sum(tail(draws[:, 0]) < 0.001) < 250
+    # Box and Muller's pairs are half the table apart.
+    assert abs(stats.spearmanr(draws[:100_000, 0], draws[100_000:-1, 1])[0]) < 0.01
+
+
+def test_interpolation(random):
+    knots, values, at = (
+        np.sort(random.lognormal(0, 3, 50)),
+        random.random(50),
+        random.lognormal(0, 4, 999),
+    )
+    at = np.concatenate([at, knots, [np.nan, np.inf, -np.inf]])
+    np.testing.assert_allclose(interpolate(at, knots, values), np.interp(at, knots, values))
+
+
+def test_bray_curtis(random):
+    table, scales = random.poisson(0.5, (40, 70)), random.uniform(1, 9, 70)
+    expected = spatial.distance.squareform(spatial.distance.pdist((table * scales).T, "braycurtis"))
+    np.testing.assert_allclose(bray_curtis_matrix(table, scales), expected, atol=1e-14)
+
+
+@pytest.mark.parametrize("subjects", [4, 30])
+def test_blocks_give_the_numbers_of_the_full_matrix(random, subjects):
+    codes = np.arange(90) % subjects
+    x = np.column_stack([np.ones(90), random.normal(size=(90, 2)), np.eye(subjects)[codes, 1:]])
+    weights, y = random.uniform(0.1, 5, (2, 1, 90))
+    cells, full = Cells(x), x.T * weights @ x + 0.3 * np.eye(x.shape[1])
+    information = cells.information(weights, 0.3)
+    assert cells.blocks == (29 if subjects == 30 else 0)
+    np.testing.assert_allclose(information.log_determinant, np.linalg.slogdet(full)[1])
+    np.testing.assert_allclose(
+        information.solve(cells.cross(y))[0], np.linalg.solve(full, y[0] @ x)
+    )
+    np.testing.assert_allclose(
+        information.predictor_variances()[0], np.diag(x @ np.linalg.solve(full, x.T))
+    )
+    adjustment = Adjustment(codes, x[:, :3])
+    np.testing.assert_allclose(adjustment.residuals(y), y - cells.regress(y) @ x.T)
+    assert adjustment.df == 90 - x.shape[1]
 
 
 def test_exact_rank_distributions(random):
