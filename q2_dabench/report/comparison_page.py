@@ -22,16 +22,6 @@ CHARACTERISTICS = {
 }
 
 
-def _shares(methods: pd.DataFrame) -> Figure:
-    shares = plot.wide(methods, "dataset", "method", "percent_called")
-    standardised = shares.sub(shares.mean(axis=1), axis=0).div(shares.std(axis=1), axis=0)
-    traces = [
-        plot.diverging(standardised.to_numpy(), "z in data set"),
-        plot.cell_labels(shares.round(1)),
-    ]
-    return plot.matrix(traces, [plot.text(name, 30) for name in shares.index], list(shares))
-
-
 def _correlations(correlations: pd.DataFrame) -> Figure | None:
     rho, p = (plot.wide(correlations, "characteristic", "method", name) for name in ("rho", "p"))
     if rho.isna().all(axis=None):
@@ -70,7 +60,7 @@ def write_comparison(result: ComparisonResult, folder: str | Path) -> None:
         count=len(result.datasets),
         fewest=ordered.iloc[0].to_dict(),
         most=ordered.iloc[-1].to_dict(),
-        shares=_shares(methods),
+        shares=plot.shares_by_method(plot.wide(methods, "dataset", "method", "percent_called")),
         datasets=table(result.datasets, {"dataset": "Data set"} | CHARACTERISTICS),
         correlations=_correlations(result.correlations),
         overlap=overlap_section(result.overlap, result.jaccard),

@@ -12,7 +12,7 @@ from . import plotting as plot
 from .plotting import Figure
 
 
-def _profiles(counts: pd.DataFrame, x_title: str) -> Figure | None:
+def profile_figure(counts: pd.DataFrame, x_title: str) -> Figure | None:
     """One small bar chart per method, coloured by how many features it chose."""
     totals = counts.sum(axis=1)
     if not totals.any():
@@ -93,7 +93,7 @@ def _ordination(distances: pd.DataFrame) -> Figure | None:
 def overlap_section(overlap: pd.DataFrame, jaccard: pd.DataFrame) -> dict[str, Any]:
     calls, top = (plot.wide(overlap, "method", "agreeing", name) for name in ("calls", "top"))
     return {
-        "profiles": _profiles(calls, "Methods that call the feature"),
-        "top": _profiles(top, "Methods with it in their top 20"),
+        "profiles": profile_figure(calls, "Methods that call the feature"),
+        "top": profile_figure(top, "Methods with it in their top 20"),
         "ordination": _ordination(plot.wide(jaccard, "method", "other", "distance")),
     }

@@ -133,3 +133,10 @@ def matrix(traces: list[dict[str, Any]], rows: list[str], columns: list[str]) ->
     return figure(
         traces, 150 + 20 * len(rows), xaxis=x, yaxis=named_axis(rows, **plain), margin=margin
     )
+
+
+def shares_by_method(percent: pd.DataFrame) -> Figure:
+    """Data sets by methods: the percentage called, coloured by its standing in the data set."""
+    standardised = percent.sub(percent.mean(axis=1), axis=0).div(percent.std(axis=1), axis=0)
+    traces = [diverging(standardised.to_numpy(), "z in data set"), cell_labels(percent.round(1))]
+    return matrix(traces, [text(name, 30) for name in percent.index], list(percent))

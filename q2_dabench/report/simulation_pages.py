@@ -2,4 +2,8 @@
 
 from typing import Any
 
-WRITERS: dict[type, Any] = {}
+from ..synthetic.results import ClaimsResult, EquivalenceResult
+from .claims_page import write_claims
+from .equivalence_page import write_equivalence
+
+WRITERS: dict[type, Any] = {EquivalenceResult: write_equivalence, ClaimsResult: write_claims}

@@ -39,21 +39,33 @@ def _bloom(counts: Array, taxa: Array, random: np.random.Generator) -> Array:
     return grown
 
 
+def choose_changes(candidates: Array, scenario: Scenario, random: np.random.Generator) -> Array:
+    """Each feature's change in the second group: -1, 0 or 1. Only `candidates` may change."""
+    truth = np.zeros(len(candidates))
+    if scenario.fold_change != 1:
+        how_many = max(round(scenario.share_changed * candidates.sum()), 1)
+        changed = random.choice(np.flatnonzero(candidates), how_many, replace=False)
+        truth[changed] = 1 if scenario.one_way else np.resize([1, -1], how_many)
+    return truth
+
+
+def apply_changes(
+    counts: Array, truth: Array, second: Array, fold_change: float, random: np.random.Generator
+) -> Array:
+    """A feature rises in one group by being thinned in the other. The arrays broadcast."""
+    return thin(counts, np.where(truth == np.where(second, -1, 1), 1 / fold_change, 1), random)
+
+
 def implant(
     counts: Array, second: Array, scenario: Scenario, random: np.random.Generator
 ) -> tuple[Array, Array]:
     """New counts, and each feature's absolute change in the second group: -1, 0, 1 or BLOOMED."""
-    truth, blooming = np.zeros(len(counts)), np.zeros(0, int)
+    candidates, blooming = counts.max(axis=1) > 0, np.zeros(0, int)
     if scenario.bloom:
         blooming = np.argsort(-np.sum(counts / counts.sum(axis=0), axis=1))[:BLOOM_TAXA]
-    if scenario.fold_change != 1:
-        candidates = np.setdiff1d(np.flatnonzero(counts.any(axis=1)), blooming)
-        how_many = max(round(scenario.share_changed * len(candidates)), 1)
-        changed = random.choice(candidates, how_many, replace=False)
-        truth[changed] = 1 if scenario.one_way else np.resize([1, -1], how_many)
-    # A feature rises in one group by being thinned in the other.
-    lowered = truth[:, None] == np.where(second, -1, 1)
-    counts = thin(counts, np.where(lowered, 1 / scenario.fold_change, 1), random)
+        candidates[blooming] = False
+    truth = choose_changes(candidates, scenario, random)
+    counts = apply_changes(counts, truth[:, None], second, scenario.fold_change, random)
     if scenario.bloom:
         counts[:, second], truth[blooming] = _bloom(counts[:, second], blooming, random), BLOOMED
     return thin(counts, np.where(second, 1 / scenario.depth_ratio, 1), random), truth

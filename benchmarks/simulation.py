@@ -1,0 +1,156 @@
+"""The figures of docs/simulation.md. The parts: margins, equivalence, nulls, speed, claims."""
+
+import re
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from itertools import product
+from pathlib import Path
+
+import biom
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+import q2_dabench
+from q2_dabench.study.abundances import Abundances
+from q2_dabench.synthetic import margins as margins_module
+from q2_dabench.synthetic.realism import classifier_auc
+from q2_dabench.synthetic.results import SIMULATORS
+from q2_dabench.synthetic.template import read_template
+from q2_dabench.synthetic.validation import characterise, validate_template
+
+from . import data
+from .timing import show
+
+# The default simulator's one setting, the number of factors, was chosen on these.
+TUNED_ON = """gut-cdi-schubert ibd-morgan load-vandeputte2017 nearing-hiv-dinh qza-moving-pictures
+truth-hmp-gingival truth-ravel-bv""".split()  # noqa: SIM905
+UNSEEN = """multi-crc-wirbel multi-obesity-sze qza-ecam nearing-blueberry soil-whitman ibd-gevers
+gut-ob-goodrich""".split()  # noqa: SIM905
+TEMPLATES = TUNED_ON + UNSEEN
+PAPER_AND_DEFAULT = SIMULATORS[:3]
+
+
+def load(name):
+    counts, metadata = data.study(f"data/{name}")
+    table = biom.Table(sparse.csr_matrix(counts.to_numpy().T), counts.columns, counts.index)
+    return table, metadata
+
+
+def margins():
+    """Rewrites the package's table of public templates."""
+    rows = []
+    for name in sorted(TEMPLATES):
+        source = (data.ROOT / "data" / name / "SOURCE.txt").read_text("utf-8")
+        about = {
+            "template": name,
+            "credit": re.findall("Credit: (.*?)(?:, and the orig.*)?$", source, re.M)[0],
+        }
+        rows.append(about | q2_dabench.data_characteristics(*load(name), "group").to_dict())
+    path = Path(margins_module.__file__).with_name("public_templates.tsv")
+    pd.DataFrame(rows).to_csv(path, sep="\t", index=False, float_format="%.6g")
+
+
+def one_multinomial(table, seed):
+    """A deliberately bad simulator: every sample is drawn from the pooled reads."""
+    shares = table.sum("observation") / table.sum()
+    counts = np.random.default_rng(seed).multinomial(table.sum("sample").astype(int), shares)
+    return biom.Table(sparse.csr_matrix(counts.T), table.ids("observation"), table.ids())
+
+
+def held_out_auc(table, metadata, simulator):
+    """Calibrated on half of the samples, and told from the other half."""
+    template = read_template(table, metadata, "group")
+    order = np.lexsort([template.table.depths, template.groups.values])
+    seen, unseen = (template.table.with_samples(order[half::2]) for half in (0, 1))
+    half = biom.Table(seen.values, seen.features, seen.samples)
+    drawn = q2_dabench.simulate(half, metadata, "group", simulator=simulator, replicates=1)
+    simulated = read_template(drawn.tables[0], metadata, "group").table
+    return classifier_auc(unseen.values, simulated.values, 0)
+
+
+def equivalence():
+    parts, aucs = [], {}
+    for name in TEMPLATES:
+        table, metadata = load(name)
+        bad = [one_multinomial(table, seed) for seed in range(10)]
+        parts.append(validate_template(table, metadata, "group", name=name))
+        parts.append(characterise(table, metadata, "group", other_tables=bad, name=name))
+        aucs[name] = {s: held_out_auc(table, metadata, s) for s in PAPER_AND_DEFAULT}
+    result = q2_dabench.equivalence_test(parts)
+    show("Per simulator", result.summary)
+    by_template = result.templates.pivot(index="template", columns="source")
+    unseen = by_template["non_equivalent"].groupby(lambda name: name in UNSEEN).sum()
+    show("Non-equivalent, by whether the template was unseen", unseen.reset_index())
+    show("Distance to the nearest real sample", by_template["nearest_ratio"].reset_index())
+    show(
+        "AUC against samples left out of calibration", pd.DataFrame(aucs).T.describe().reset_index()
+    )
+    return result
+
+
+def _null_prevalence_ratio(table, metadata, simulator):
+    settings = {"adjust_sparsity": True, "adjust_effect_size": True, "replicates": 50}
+    drawn = q2_dabench.simulate(table, metadata, "group", simulator=simulator, **settings)
+    cases, ratios = (drawn.metadata["group"] == "CDI").to_numpy(), []
+    for own, (_, truth) in zip(drawn.tables, drawn.truth.groupby("replicate"), strict=True):
+        present = own.matrix_data[~truth["differential"].to_numpy()] > 0
+        ratios.append(present[:, cases].mean() / present[:, ~cases].mean())
+    return {"ratio": np.mean(ratios), "se": np.std(ratios) / len(ratios) ** 0.5}
+
+
+def nulls():
+    """The cases of this study are shallower than its controls, and have far fewer taxa."""
+    table, metadata = load("gut-cdi-schubert")
+    deep = read_template(table, metadata, "group").table
+    deep = deep.with_samples(deep.depths >= 3000)
+    rarefied = Abundances(deep.values.toarray(), True, 3000, 0).rarefied.counts
+    templates = {
+        "as sequenced": table,
+        "rarefied": biom.Table(rarefied, deep.features, deep.samples),
+    }
+    rows = [
+        {"template": name, "simulator": simulator}
+        | _null_prevalence_ratio(own, metadata, simulator)
+        for name, own in templates.items()
+        for simulator in SIMULATORS
+    ]
+    show("Prevalence of null features, cases over controls", rows)
+
+
+def _timed(job, step):
+    counts, metadata = load("gut-ob-goodrich")
+    table = counts.filter(counts.ids()[::step], inplace=False)
+    start = time.perf_counter()
+    if job == "characteristics":
+        q2_dabench.data_characteristics(table, metadata, "group")
+    else:
+        q2_dabench.simulate(table, metadata, "group", simulator=job)
+    seconds, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF)
+    return {"job": job, "samples": table.shape[1], "s": seconds, "GB": usage.ru_maxrss / 2**20}
+
+
+def speed():
+    rows = []
+    for job, step in product((*SIMULATORS, "characteristics"), (4, 1)):
+        with ProcessPoolExecutor(1) as process:
+            rows.append(process.submit(_timed, job, step).result())
+    show("Calibration and 10 replicates of gut-ob-goodrich", rows)
+
+
+def claims():
+    studies = [load(name) for name in TEMPLATES]
+    simulations = [q2_dabench.simulate(*study, "group") for study in studies]
+    tables, frames = (list(part) for part in zip(*studies, strict=True))
+    result = q2_dabench.check_claims(
+        tables, frames, "group", simulations=simulations, names=TEMPLATES
+    )
+    show("Claims", result.claims.drop(columns=["text", "kind", "reason", "measure"]))
+    return result
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["equivalence", "nulls", "speed"]:
+        globals()[part]()

@@ -1,0 +1,62 @@
+"""Ranks, products and distances of a table that is never made dense."""
+
+import numpy as np
+from scipy import sparse
+
+from ..runtime.arrays import Array
+from ..runtime.compiled import kernel
+
+
+def row_numbers(values: sparse.csr_matrix) -> Array:
+    return np.repeat(np.arange(values.shape[0]), np.diff(values.indptr))
+
+
+def nonzero_ranks(values: sparse.csr_matrix) -> tuple[Array, Array]:
+    """For each stored cell, the lowest and highest rank of its ties in its row, zeros counted."""
+    distinct, codes = np.unique(values.data, return_inverse=True)
+    rows = row_numbers(values)
+    _, run, lengths = np.unique(
+        rows * len(distinct) + codes, return_inverse=True, return_counts=True
+    )
+    highest = np.cumsum(lengths)[run] - values.indptr[1:][rows] + values.shape[1]
+    return highest - lengths[run] + 1, highest
+
+
+def centred_products(values: sparse.csr_matrix) -> Array:
+    """Samples by samples: sums of products over features, after centring each sample."""
+    m, n = values.shape
+    crowded = values.getnnz(axis=1) > n / 25  # From here on BLAS is faster.
+    rare, rows = values[~crowded], np.flatnonzero(crowded)
+    products = (rare.T @ rare).toarray()
+    for start in range(0, len(rows), 2048):
+        block = values[rows[start : start + 2048]].toarray()
+        products += block.T @ block
+    sums = np.asarray(values.sum(axis=0)).ravel()
+    return products - np.outer(sums, sums) / m
+
+
+@kernel
+def _add_minima(starts: Array, columns: Array, values: Array, shared: Array) -> None:
+    for row in range(len(starts) - 1):
+        for first in range(starts[row], starts[row + 1]):
+            own, value = shared[columns[first]], values[first]
+            for second in range(np.uint64(first + 1), np.uint64(starts[row + 1])):
+                own[np.uint32(columns[second])] += min(value, values[second])
+
+
+def bray_curtis(values: sparse.csr_matrix) -> Array:
+    """Between samples."""
+    shared = np.zeros((values.shape[1],) * 2)
+    _add_minima(values.indptr, values.indices, values.data, shared)
+    totals = np.asarray(values.sum(axis=0)).ravel()
+    distances = 1 - 2 * (shared + shared.T) / (totals + totals[:, None])
+    np.fill_diagonal(distances, 0)
+    return distances
+
+
+def cell_quantiles(values: sparse.csr_matrix, shares: list[float]) -> Array:
+    """Of all cells, as NumPy's default."""
+    cells = values.shape[0] * values.shape[1]
+    ordered = np.append(0, np.sort(values.data))
+    places = np.arange(len(ordered)) + (cells - len(ordered))
+    return np.interp(np.array(shares) * (cells - 1), places, ordered)
