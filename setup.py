@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 from setuptools import find_packages, setup
@@ -7,6 +9,24 @@ here = Path(__file__).parent
 version = re.findall(r'__version__ = "(.+)"', (here / "q2_dabench/__init__.py").read_text("utf-8"))[
     0
 ]
+
+
+def xgboost_requirements():
+    """`xgboost-cpu` has no CUDA, but would overwrite the `xgboost` of conda, Debian or PyPI."""
+    # A new interpreter, since pip hides the installed packages from this one.
+    probe = [
+        sys.executable,
+        "-E",
+        "-c",
+        "from importlib import metadata as m; m.version('xgboost')",
+    ]
+    if "conda_build" in sys.modules or not subprocess.run(probe, capture_output=True).returncode:
+        return ["xgboost>=1.7"]
+    return [
+        "xgboost-cpu>=2.1; sys_platform != 'darwin'",
+        "xgboost>=1.7; sys_platform == 'darwin'",
+    ]
+
 
 setup(
     name="q2-dabench",
@@ -38,6 +58,7 @@ setup(
         "statsmodels>=0.13",
         "threadpoolctl>=3.1",
         "tqdm",
+        *xgboost_requirements(),
     ],
     extras_require={"r": ["rpy2>=3.5"], "test": ["hypothesis", "pytest", "selenium"]},
     entry_points={"qiime2.plugins": ["q2-dabench=q2_dabench.plugin.plugin_setup:plugin"]},

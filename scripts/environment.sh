@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 RUN=(qiime q2cli q2-types q2-feature-table python3-venv
      python3-numba python3-plotly python3-threadpoolctl python3-tqdm python3-jinja2
-     python3-sklearn python3-statsmodels libopenblas0-pthread)
+     python3-sklearn python3-statsmodels python3-xgboost libopenblas0-pthread)
 TEST=(python3-pytest python3-selenium chromium chromium-driver python3-rpy2 r-bioc-deseq2
       r-bioc-edger r-bioc-limma r-bioc-metagenomeseq r-cran-statmod r-cran-lmertest r-cran-nlme
       r-cran-vegan r-cran-exactranktests r-cran-metafor r-cran-cluster python3-hypothesis)

@@ -1,11 +1,12 @@
 """Runs the methods on one study, and forms their consensus."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import biom
 import numpy as np
 import pandas as pd
 
+from ..load.results import LoadResult
 from ..methods.outcome import COLUMNS
 from ..methods.runner import MethodRun, Runner
 from ..results import ConsensusResult, by_evidence
@@ -22,31 +23,14 @@ from ..study.design_checks import build_design
 from ..study.options import Options
 from ..study.taxonomy import readable_name
 from . import diagnostics
+from .absolute_scale import AbsoluteScale, absolute_scale
 from .calibration import permutations_for
+from .contrasts import Contrast, contrasts_of
 from .record import run_record
+from .scale_comparison import compare_scales
 from .verdicts import Verdict, decide, explain, overall_test
 
 TOP_FEATURES = 12  # Per contrast, how many keep their per-sample abundances for the report.
-
-
-class Contrast(NamedTuple):
-    name: str
-    level: str
-    reference: str
-    sign: int  # From sorted order to the user's reference.
-    pair: tuple[int, int]
-
-
-def _contrasts(design: Design, reference: int) -> list[Contrast]:
-    column, levels = design.tested.name, design.tested.levels
-    if design.is_numeric:
-        return [Contrast(str(column), f"higher {column}", f"lower {column}", 1, (0, 1))]
-    contrasts = []
-    for pair in design.pairs:
-        sign = -1 if pair[1] == reference else 1
-        base, level = (levels[code] for code in pair[::sign])
-        contrasts.append(Contrast(f"{level} vs {base}", level, base, sign, pair))
-    return contrasts
 
 
 def _aurocs(data: Abundances, design: Design, pair: tuple[int, int]) -> dict[str, Array | float]:
@@ -138,16 +122,22 @@ def _method_table(runs: list[MethodRun], r_versions: dict[str, str], samples: in
     return pd.DataFrame(rows)
 
 
-def _overall_table(cohort: Cohort, design: Design, options: Options) -> pd.DataFrame:
+def _overall_table(
+    cohort: Cohort, design: Design, options: Options, scale: AbsoluteScale | None
+) -> pd.DataFrame:
     features, (score, p, q) = cohort.features[:0], np.empty((3, 0))
-    if len(design.tested.levels) > 2:
+    if len(design.tested.levels) > 2 and scale:
+        features, (score, p, q) = cohort.features, scale.overall_test()
+    elif len(design.tested.levels) > 2:
         test = overall_test(cohort.data, design, options)
         features, score, p, q = cohort.features, test.score, test.p, test.q
     columns = {"score": score, "p": p, "q": q, "significant": q < options.alpha}
     return pd.DataFrame({"feature-id": features} | columns)
 
 
-def _top_abundances(cohort: Cohort, features: pd.DataFrame) -> pd.DataFrame:
+def _top_abundances(
+    cohort: Cohort, features: pd.DataFrame, scale: AbsoluteScale | None
+) -> pd.DataFrame:
     top = by_evidence(features).groupby("contrast").head(TOP_FEATURES)["feature-id"]
     rows, samples = np.flatnonzero(pd.Index(cohort.features).isin(top)), cohort.rows.index
     columns = {
@@ -155,6 +145,8 @@ def _top_abundances(cohort: Cohort, features: pd.DataFrame) -> pd.DataFrame:
         "sample-id": np.tile(samples, len(rows)),
         "share": cohort.data.proportions[rows].ravel(),
     }
+    if scale:
+        columns["absolute"] = (cohort.data.proportions[rows] * scale.analysed_loads).ravel()
     return pd.DataFrame(columns)
 
 
@@ -164,6 +156,8 @@ def consensus_differential_abundance(
     column: str,
     *,
     taxonomy: pd.Series | None = None,
+    loads: LoadResult | pd.DataFrame | pd.Series | None = None,
+    load_column: str | None = None,
     **options: Any,
 ) -> ConsensusResult:
     """Find the features that differ with `column`.
@@ -171,26 +165,38 @@ def consensus_differential_abundance(
     `table` is a `biom.Table`, or a DataFrame with samples in rows. `metadata` is indexed by sample
     ID. `options` are `reference`, `covariates`, `subject`, `methods`, `rule`, `engine` and the
     other fields of `Options`. Bad input raises `InputError`, a `ValueError`.
+
+    With `loads` (from `estimate_absolute_abundance`, or a Series of measurements), or with the
+    metadata's `load_column`, the test is on the absolute scale. Unmeasured loads are imputed.
     """
     settings = Options(**options)
     with using_threads(settings.n_jobs):
-        inputs = read_inputs(table, metadata, [column], taxonomy, settings)
+        named = [column] if load_column is None else [column, load_column]
+        inputs = read_inputs(table, metadata, named, taxonomy, settings)
         cohort = build_cohort(inputs, [column], settings)
         tested, data = read_variable(cohort.rows[column], settings), cohort.data
         design, reference = build_design(tested, cohort.rows, settings, cohort.samples_dropped)
-        runner = Runner(data, settings)
-        with progress_bar(len(runner.methods), "method") as bar:
-            runs = runner.run(design, bar.update)
-        contrasts = _contrasts(design, reference)
-        verdicts = list(zip(decide(data, design, runs, settings), contrasts, strict=True))
+        contrasts = contrasts_of(design, reference)
+        scale = absolute_scale(inputs, cohort, design, settings, loads, load_column)
+        notes = diagnostics.subject_note(cohort, column, settings)
+        if scale:
+            runs, verdicts, r_versions = scale.runs, scale.verdicts(), {}
+            notes += scale.notes()
+        else:
+            runner = Runner(data, settings)
+            with progress_bar(len(runner.methods), "method") as bar:
+                runs = runner.run(design, bar.update)
+            verdicts, r_versions = decide(data, design, runs, settings), runner.r_versions
+            notes += [*cohort.notes, *diagnostics.depth_note(data, design)]
+            for verdict, contrast in zip(verdicts, contrasts, strict=True):
+                notes += diagnostics.calibration_notes(verdict, contrast.name, settings)
         features = pd.concat(
-            [_feature_table(cohort, design, *pair) for pair in verdicts], ignore_index=True
+            [_feature_table(cohort, design, *own) for own in zip(verdicts, contrasts, strict=True)],
+            ignore_index=True,
         )
-
-        notes = diagnostics.subject_note(cohort, column, settings) + list(cohort.notes)
-        notes += diagnostics.depth_note(data, design)
-        for verdict, contrast in verdicts:
-            notes += diagnostics.calibration_notes(verdict, contrast.name, settings)
+        of_loads = {}
+        if scale:
+            features, of_loads["loads"] = compare_scales(scale, features, contrasts)
         values = np.array(tested.levels, object)[tested.values] if tested.levels else tested.values
         samples = {"sample-id": cohort.rows.index, "value": map(str, values), "depth": data.depths}
         record = run_record(
@@ -206,14 +212,15 @@ def consensus_differential_abundance(
             richness=data.present.sum(axis=0).mean(),
             rare_share=cohort.rare_share,
             notes=list(dict.fromkeys(notes)),
+            **of_loads,
         )
         return ConsensusResult(
             features=features,
             tests=_test_table(runs, contrasts, cohort.features),
-            methods=_method_table(runs, runner.r_versions, len(values)),
-            overall=_overall_table(cohort, design, settings),
+            methods=_method_table(runs, r_versions, len(values)),
+            overall=_overall_table(cohort, design, settings, scale),
             samples=pd.DataFrame(samples),
-            abundances=_top_abundances(cohort, features),
+            abundances=_top_abundances(cohort, features, scale),
             dropped=cohort.dropped,
             run=record,
         )

@@ -32,6 +32,21 @@ class Verdict:
     smallest_q: float
 
 
+def count_votes(effect: Array, contrast: int, runs: list[MethodRun]) -> tuple[Array, Array, Array]:
+    """Calls in the direction of `effect`, calls against it, and methods that could have called."""
+    votes, opposite_votes, voters = np.zeros((3, len(effect)), int)
+    for outcome in (run.outcome for run in runs if run.outcome):
+        called, agreement = outcome.significant[contrast], outcome.effect[contrast] * effect
+        votes += called & (agreement > 0)
+        opposite_votes += called & (agreement < 0)
+        voters += outcome.tested[contrast]
+    return votes, opposite_votes, voters
+
+
+def wins_vote(votes: Array, voters: Array, rule: str) -> Array:
+    return 2 * votes > voters if rule == "majority" else (votes == voters) & (voters > 0)
+
+
 def _spread(values: Array, features: Array, fill: float) -> Array:
     wide = np.full(len(features), fill)
     wide[features] = values
@@ -53,12 +68,7 @@ def _verdict(
     direction = np.sign(effect[:-1])
     effect = _spread(effect[:-1], features, 0.0)
 
-    votes, opposite_votes, voters = np.zeros((3, len(features)), int)
-    for outcome in (run.outcome for run in runs if run.outcome):
-        called, agreement = outcome.significant[contrast], outcome.effect[contrast] * effect
-        votes += called & (agreement > 0)
-        opposite_votes += called & (agreement < 0)
-        voters += outcome.tested[contrast]
+    votes, opposite_votes, voters = count_votes(effect, contrast, runs)
 
     score, p, q = np.full((3, len(features)), np.nan)
     smallest_q = 0.0
@@ -70,10 +80,8 @@ def _verdict(
         result = calibrate(baseline, units, direction, permutations_for(options.alpha), random)
         score[features], p[features], q[features] = result.score, result.p, result.q
         significant, smallest_q = q < options.alpha, result.smallest_q
-    elif options.rule == "majority":
-        significant = 2 * votes > voters
     else:
-        significant = (votes == voters) & (voters > 0)
+        significant = wins_vote(votes, voters, options.rule)
     se = _spread(estimates.se[0, :-1], features, np.nan)
     return Verdict(
         effect,

@@ -4,8 +4,10 @@ from q2_types.feature_data import FeatureData, Taxonomy
 from q2_types.feature_table import FeatureTable, Frequency, RelativeFrequency
 from qiime2.plugin import Bool, Choices, Float, Int, List, Metadata, Range, Str
 
+from ..load.settings import ESTIMATORS, MOST_BOOTSTRAP_DRAWS, PHENOTYPE_MODELS
 from ..methods.registry import METHODS
 from ..study.options import ENGINES, LEVELS, RULES
+from .load_types import DABenchLoads
 from .result_types import DABenchConsensus
 
 _COUNT = Int % Range(1, None)
@@ -26,6 +28,9 @@ STUDY_INPUTS = {
         "One taxonomy, or one per table in the same order. Features are then matched by name at "
         "`level`, by default genus. Without any, they are matched by ID.",
     ),
+}
+LOAD_INPUTS = INPUTS | {
+    "loads": (DABenchLoads, "Each sample's microbial load, from estimate-absolute-abundance."),
 }
 RESULT_INPUTS = {"results": (List[DABenchConsensus], "Consensus results, one per study.")}
 
@@ -86,6 +91,16 @@ PARAMETERS = {
                          "studies have the same two labels."),
     "distance": (Str % Choices(["braycurtis", "aitchison"]), "The distance between samples."),
     "relative": (Bool, "Take Bray-Curtis on proportions. Turn off for absolute abundances."),
+    "load_column": (Str, "The metadata column of measured microbial loads, in any one unit and "
+                         "not as logarithms. Empty where none was measured."),
+    "estimator": (Str % Choices(list(ESTIMATORS)),
+                  "The learner. `ensemble` averages XGBoost, kernel ridge regression and extra "
+                  "trees. `xgboost` has the settings of the original study."),
+    "compare": (List[Str % Choices(list(ESTIMATORS))], "More learners to score on the same folds."),
+    "models": (List[Str % Choices(list(PHENOTYPE_MODELS))],
+               "The models to train. By default all; logistic regression only for groups."),
+    "bootstrap": (Int % Range(100, MOST_BOOTSTRAP_DRAWS, inclusive_end=True),
+                  "How many paired draws give each difference's interval."),
     "permutations": (_COUNT, "How many permutations give each p-value."),
 }
 # fmt: on

@@ -6,8 +6,8 @@ from qiime2.plugin import Citations, List, Plugin
 
 from .. import __version__
 from ..methods.registry import METHODS
-from . import actions, examples, formats, simulation, transformers
-from .parameters import RESULT_INPUTS, STUDY_INPUTS
+from . import actions, examples, formats, load_examples, loads, simulation, transformers
+from .parameters import LOAD_INPUTS, RESULT_INPUTS, STUDY_INPUTS
 from .result_types import (
     DABenchComparison,
     DABenchConsensus,
@@ -87,13 +87,19 @@ def _register_replicated(
 register_analysis(
     plugin.pipelines,
     actions.consensus_differential_abundance,
-    ["metadata", "column", "reference", "all_pairs", *_TESTING],
+    ["metadata", "column", "reference", "all_pairs", *_TESTING, "load_column"],
     {},
+    LOAD_INPUTS,
     name="Find the features that differ, by many methods and their consensus.",
     description="Runs up to 19 differential abundance methods, and gives each feature an effect "
-    "size, the methods' votes and a q-value that is calibrated by permutation.",
+    "size, the methods' votes and a q-value that is calibrated by permutation. With microbial "
+    "loads, it tests absolute abundances instead.",
     citations=_METHOD_CITATIONS,
-    examples={"two_groups": examples.consensus, "covariates": examples.adjusted_consensus},
+    examples={
+        "two_groups": examples.consensus,
+        "covariates": examples.adjusted_consensus,
+        "absolute_scale": load_examples.absolute_consensus,
+    },
     **results_and_report(DABenchConsensus, "Results per feature and method. Usable as metadata."),
 )
 _register_replicated(
@@ -206,4 +212,5 @@ for function, kind, command in [
     register_report(
         plugin, function, kind, f"Draw the report of {command}.", "From its stored results."
     )
+loads.register(plugin, citations)
 simulation.register(plugin)

@@ -28,7 +28,7 @@ DABenchConsensus, DABenchConsensusDirFmt = define_type(
             "abundances": "feature-id sample-id share",
             **DROPPED,
         },
-        flags="tested",
+        flags="tested relative_significant",
     ),
     __name__,
 )
@@ -75,8 +75,8 @@ DABenchCrossStudy, DABenchCrossStudyDirFmt = define_type(
         CrossStudyResult,
         "features",
         {
-            "features": "feature-id studies significant_in higher_in log2_fold_change se lower upper "
-            "p q q_hartung_knapp tau2 i2 significant opposite_in sign_conflict "
+            "features": "feature-id studies significant_in higher_in log2_fold_change se lower "
+            "upper p q q_hartung_knapp tau2 i2 significant opposite_in sign_conflict "
             "leave_one_out_lowest leave_one_out_highest leave_one_out_q",
             "effects": "feature-id study log2_fold_change se q significant",
             "summary": "method significant_features max_overlap mean_expected mean_observed "

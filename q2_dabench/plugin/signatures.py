@@ -9,12 +9,18 @@ import pandas as pd
 from decorator import FunctionMaker
 from qiime2.plugin import Visualization
 
+from ..load.results import LoadResult
 from ..results import ConsensusResult
 from ..study.options import Options
 from .parameters import INPUTS, PARAMETERS
 
 REQUIRED = ("ctx", "table", "metadata", "column", "columns", "study_column", "study", "results")
-VIEWS = {"table": biom.Table, "taxonomy": pd.Series, "results": ConsensusResult}
+VIEWS = {
+    "table": biom.Table,
+    "taxonomy": pd.Series,
+    "results": ConsensusResult,
+    "loads": LoadResult,
+}
 _OPTION_DEFAULTS = {
     name: None if value == () else value for name, value in asdict(Options()).items()
 }
@@ -28,14 +34,16 @@ def register_analysis(
     inputs: dict[str, Any] = INPUTS,
     parameters: dict[str, Any] = PARAMETERS,
     views: dict[str, type] = VIEWS,
+    required: tuple[str, ...] = REQUIRED,
     **details: Any,
 ) -> None:
     """Wrap `function`, which takes keywords, in the full signature that QIIME 2 reads."""
     is_pipeline = "ctx" in function.__annotations__
     # QIIME 2 can resume a method only if all its inputs come before its parameters. After the
     # optional taxonomy, a building block's other arguments must then have defaults too.
-    required = REQUIRED if is_pipeline else ("table",)
+    required = required if is_pipeline else ("table",)
     ordered = sorted([*["ctx"] * is_pipeline, *inputs, *names], key=lambda n: n not in required)
+    required = tuple(name for name in required if name not in defaults)  # They still come first.
     defaults = _OPTION_DEFAULTS | defaults
     action = FunctionMaker.create(
         f"{function.__name__}({', '.join(ordered)})",

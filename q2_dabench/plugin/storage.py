@@ -23,10 +23,12 @@ class Schema:
     text: str = ""
     whole: str = ""
     flags: str = ""
+    numbers: str = ""  # Floats, though `_TYPES` says otherwise.
+    indexed: str = ""  # Tables whose first column is their index. With one more, they are Series.
 
     @property
     def types(self) -> dict[str, Any]:
-        own = {object: self.text, "int64": self.whole, bool: self.flags}
+        own = {object: self.text, "int64": self.whole, bool: self.flags, float: self.numbers}
         return _TYPES | {name: kind for kind, names in own.items() for name in names.split()}
 
 
@@ -62,6 +64,9 @@ def read_tsv(schema: Schema, folder: Path, table: str, rows: int | None = None) 
     for name in frame.columns.intersection(["p", "q"]):
         if not frame[name].dropna().between(0, 1).all():
             raise ValueError(f"column {name} has values outside 0 to 1")
+    if table in schema.indexed.split():
+        frame = frame.set_index(columns[0])
+        return frame[columns[1]] if len(columns) == 2 else frame
     return frame.reset_index(drop=True)
 
 
@@ -82,6 +87,7 @@ def read_result(schema: Schema, folder: Path) -> Any:
 
 def write_result(schema: Schema, result: Result, folder: Path) -> None:
     for name in schema.tables:
-        getattr(result, name).to_csv(folder / f"{name}.tsv", sep="\t", index=False)
+        has_index = name in schema.indexed.split()
+        getattr(result, name).to_csv(folder / f"{name}.tsv", sep="\t", index=has_index)
     record = json.dumps({"format_version": FORMAT_VERSION, "run": result.run}, indent=1)
     (folder / "run.json").write_text(record, encoding="utf-8")

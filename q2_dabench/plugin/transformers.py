@@ -13,7 +13,7 @@ from .storage import read_result, read_tsv, write_result
 _OF_THE_FEATURE = ["prevalence", "mean_share", "taxon", "lineage"]
 
 
-def _table(folder: Any, name: str) -> pd.DataFrame:
+def stored_table(folder: Any, name: str) -> pd.DataFrame:
     return read_tsv(folder.schema, folder.path, name)
 
 
@@ -33,12 +33,12 @@ def register_views(plugin: Plugin, folder_format: Any) -> None:
 
     @plugin.register_transformer
     def main_table(folder: folder_format) -> pd.DataFrame:
-        return _table(folder, schema.main)
+        return stored_table(folder, schema.main)
 
 
-def consensus_as_metadata(folder: DABenchConsensusDirFmt) -> qiime2.Metadata:  # type: ignore[valid-type]
+def consensus_as_metadata(folder: DABenchConsensusDirFmt) -> qiime2.Metadata:
     """One row per feature. With several contrasts, each column's name ends in its contrast."""
-    features = _table(folder, "features").set_index("feature-id")
+    features = stored_table(folder, "features").set_index("feature-id")
     contrasts = [
         rows.drop(columns=_OF_THE_FEATURE) for _, rows in features.groupby("contrast", sort=False)
     ]
@@ -47,7 +47,7 @@ def consensus_as_metadata(folder: DABenchConsensusDirFmt) -> qiime2.Metadata:  #
             rows.drop(columns="contrast").add_suffix(f" ({rows['contrast'].iloc[0]})")
             for rows in contrasts
         ]
-        contrasts.append(_table(folder, "overall").set_index("feature-id").add_suffix(" (overall)"))
+        contrasts.append(stored_table(folder, "overall").set_index("feature-id").add_suffix(" (overall)"))
     frame = pd.concat(
         [*contrasts, features.loc[~features.index.duplicated(), _OF_THE_FEATURE]], axis=1
     )

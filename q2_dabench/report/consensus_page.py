@@ -12,6 +12,7 @@ from ..results import ConsensusResult, by_evidence
 from . import feature_figures as figures
 from . import plotting as plot
 from . import wording
+from .load_sections import scale_section
 from .overlap_figures import overlap_section
 from .render import dropped_tables, table, write_page
 
@@ -56,6 +57,7 @@ def _contrast(features: pd.DataFrame, result: ConsensusResult, most_rows: int) -
         "evidence": figures.evidence(features, x_title),
         "grid": figures.method_grid(features, result.tests[result.tests["contrast"] == name]),
         "abundances": figures.abundances(features, result),
+        "scale": scale_section(features, result.run),
     }
 
 

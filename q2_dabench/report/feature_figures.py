@@ -12,7 +12,7 @@ from .plotting import DOWN, GREY, UP, Figure
 MOST_ROWS, MOST_POINTS, MOST_PANELS = 30, 3000, 12
 
 
-def _names(features: pd.DataFrame) -> list[str]:
+def feature_names(features: pd.DataFrame) -> list[str]:
     pairs = zip(features["taxon"], features["feature-id"], features["lineage"], strict=True)
     return [
         name if not taxon else taxon if name == lineage else f"{taxon} · {name[:8]}"
@@ -36,7 +36,7 @@ def effect_sizes(features: pd.DataFrame, x_title: str) -> Figure:
         "text": [plot.text(name) for name in top["feature-id"]],
         "hoverinfo": "x+text",
     }
-    y = plot.named_axis([plot.text(name, 36) for name in _names(top)])
+    y = plot.named_axis([plot.text(name, 36) for name in feature_names(top)])
     return plot.figure([trace], 100 + 18 * len(top), xaxis=plot.axis(x_title), yaxis=y)
 
 
@@ -47,7 +47,7 @@ def evidence(features: pd.DataFrame, x_title: str) -> Figure:
         "x": shown["log2_fold_change"].round(3),
         "y": shown["score"].abs().round(2) if scored else shown["votes"],
         "marker": {"color": _colours(shown), "size": 6, "opacity": 0.75},
-        "text": [plot.text(name) for name in _names(shown)],
+        "text": [plot.text(name) for name in feature_names(shown)],
         "hoverinfo": "text",
     }
     y = plot.axis("Panel score (absolute)" if scored else "Votes")
@@ -79,20 +79,24 @@ def method_grid(features: pd.DataFrame, tests: pd.DataFrame) -> Figure | None:
         "ygap": 2,
         "showscale": False,
     }
-    return plot.matrix([trace], [plot.text(name, 44) for name in _names(top)], list(grid))
+    return plot.matrix([trace], [plot.text(name, 44) for name in feature_names(top)], list(grid))
 
 
 def abundances(features: pd.DataFrame, result: ConsensusResult) -> Figure:
     top, levels = features.head(MOST_PANELS), result.run["levels"]
-    shares = result.abundances.pivot(index="sample-id", columns="feature-id", values="share")
-    shares, values = shares.loc[result.samples["sample-id"]], result.samples["value"].to_numpy()
+    is_absolute = "absolute" in result.abundances
+    amounts = result.abundances["absolute"] if is_absolute else 100 * result.abundances["share"]
+    wide = result.abundances.assign(amount=amounts).pivot(
+        index="sample-id", columns="feature-id", values="amount"
+    )
+    wide, values = wide.loc[result.samples["sample-id"]], result.samples["value"].to_numpy()
     reference_first = sorted(levels, key=lambda level: level != result.run["reference"])
     colours = zip(reference_first, cycle(plot.GROUP_COLOURS))
     markers, contents = {level: {"color": colour, "size": 3} for level, colour in colours}, []
-    for feature, name in zip(top["feature-id"], _names(top), strict=True):
-        percent = (100 * shares[feature].to_numpy()).round(5)
-        floor = percent[percent > 0].min(initial=100) / 2
-        percent = np.maximum(percent, floor)
+    for feature, name in zip(top["feature-id"], feature_names(top), strict=True):
+        own = np.array([float(f"{amount:.4g}") for amount in wide[feature]])
+        floor = own[own > 0].min(initial=amounts.max()) / 2
+        own = np.maximum(own, floor)
         if levels:
             style = {
                 "type": "box",
@@ -102,19 +106,19 @@ def abundances(features: pd.DataFrame, result: ConsensusResult) -> Figure:
                 "line": {"width": 1},
             }
             traces = [
-                style
-                | {"y": percent[values == level], "x0": i, "name": "", "marker": markers[level]}
+                style | {"y": own[values == level], "x0": i, "name": "", "marker": markers[level]}
                 for i, level in enumerate(levels)
             ]
         else:
             marker = {"color": DOWN, "size": 4}
-            traces = [
-                {"mode": "markers", "x": values.astype(float), "y": percent, "marker": marker}
-            ]
+            traces = [{"mode": "markers", "x": values.astype(float), "y": own, "marker": marker}]
         contents.append((plot.wrapped(name, 32), traces))
     x = plot.axis(plot.text(result.run["column"]))
     if levels:
         x = plot.named_axis(
             [plot.text(level, 14) for level in levels], range=[-0.6, len(levels) - 0.4]
         )
-    return plot.panels(contents, 4, x, plot.axis("% of sample", type="log", dtick=1))
+    title = "Amount" if is_absolute else "% of sample"
+    return plot.panels(
+        contents, 4, x, plot.axis(title, type="log", dtick=1, exponentformat="power")
+    )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import results
-from . import simulation_pages
+from . import load_pages, simulation_pages
 from .comparison_page import write_comparison
 from .consensus_page import write_consensus, write_overlap
 from .cross_study_page import write_cross_study
@@ -23,6 +23,7 @@ _WRITERS: dict[type, Callable[[Any, str | Path], None]] = {
     results.CrossStudyResult: write_cross_study,
     results.ComparisonResult: write_comparison,
     results.SplitHalfResult: write_split_half,
+    **load_pages.WRITERS,
     **simulation_pages.WRITERS,
 }
 

@@ -14,6 +14,8 @@ def _joined(words: list[str]) -> str:
 
 def _rule(run: dict[str, Any]) -> str:
     rate = f"{100 * run['alpha']:g}%"
+    if "loads" in run and run["rule"] == "calibrated":
+        return f"the tests that keep scale, at a false discovery rate of {rate}"
     return {
         "calibrated": f"the calibrated consensus, at a false discovery rate of {rate}",
         "majority": "a majority of the methods that could test them",
@@ -25,6 +27,7 @@ def answer(features: pd.DataFrame, run: dict[str, Any]) -> str:
     """One contrast's result in a sentence."""
     called, contrast = features[features["significant"]], features["contrast"].iloc[0]
     subject = f"({contrast})" if run["levels"] else f"with {contrast}"
+    subject = f"in absolute abundance {subject}" if "loads" in run else subject
     if called.empty:
         return f"None of {len(features):,} features differs {subject} by {_rule(run)}."
     where = "in" if run["levels"] else "at"
@@ -53,18 +56,33 @@ def _design(run: dict[str, Any]) -> str:
     return ", ".join(parts) + "."
 
 
-def methods_paragraph(result: ConsensusResult) -> str:
+def _absolute_tests(run: dict[str, Any]) -> list[Any]:
+    loads = run["loads"]
+    imputed = {
+        "measured": "",
+        "imputed": "from a regression of the measured log loads on the tested column, the "
+        "covariates and any predictions from composition",
+        "assumed": "around their predictions, with a shared error per group",
+    }[loads["basis"]]
+    return [
+        f"Proportions were scaled by microbial load, which was measured in {loads['measured']:,} "
+        "samples.",
+        imputed
+        and f"The other {loads['imputed']:,} loads were imputed {loads['imputations']} times, "
+        f"{imputed}, and estimates were pooled by Rubin's rules.",
+        "Reads were thinned to match reads per unit of load between groups. Linear models were "
+        "fitted to log amounts, their ranks, and a two-part response of presence and amount.",
+        f"Features were called by {_rule(run)}.",
+        run["rule"] == "calibrated"
+        and "The three p-values were combined by the Cauchy rule, and adjusted by Benjamini and "
+        "Hochberg's method.",
+    ]
+
+
+def _relative_tests(result: ConsensusResult) -> list[Any]:
     run, ran = result.run, result.methods[result.methods["status"] == "ok"]
     in_r = ran[ran["engine"] == "r"]
-    sentences = [
-        f"Differential abundance was analysed with q2-dabench {run['version']} (random seed "
-        f"{run['random_seed']}), following Nearing et al. (2022).",
-        run["level"] and f"Features were collapsed to the {run['level']} level.",
-        f"Features present in at least {100 * run['min_prevalence']:g}% of samples"
-        + (f" and samples with at least {run['min_depth']:,.0f} reads" * run["are_reads"])
-        + f" were kept, leaving {result.features['feature-id'].nunique():,} features and "
-        f"{len(result.samples):,} samples.",
-        _design(run),
+    return [
         len(ran) and f"The methods were {_joined([_cited(name) for name in ran['method']])}.",
         f"{_joined(list(in_r['method']))} ran in R ({_joined(list(in_r['version'].unique()))}); "
         "any others were q2-dabench's reimplementations."
@@ -77,6 +95,21 @@ def methods_paragraph(result: ConsensusResult) -> str:
         and "Its q-values come from the strongest of five statistics on depth-matched counts, "
         f"relative to a reference set of features and compared with {run['permutations']:,} "
         "permutations of the labels.",
+    ]
+
+
+def methods_paragraph(result: ConsensusResult) -> str:
+    run = result.run
+    sentences = [
+        f"Differential abundance was analysed with q2-dabench {run['version']} (random seed "
+        f"{run['random_seed']}){'' if 'loads' in run else ', following Nearing et al. (2022)'}.",
+        run["level"] and f"Features were collapsed to the {run['level']} level.",
+        f"Features present in at least {100 * run['min_prevalence']:g}% of samples"
+        + (f" and samples with at least {run['min_depth']:,.0f} reads" * run["are_reads"])
+        + f" were kept, leaving {result.features['feature-id'].nunique():,} features and "
+        f"{len(result.samples):,} samples.",
+        _design(run),
+        *(_absolute_tests(run) if "loads" in run else _relative_tests(result)),
         len(run["levels"]) > 2 and "Each contrast was corrected for multiple testing on its own.",
     ]
     return " ".join(str(sentence) for sentence in sentences if sentence)

@@ -12,6 +12,8 @@ from .errors import InputError, listing
 
 MOST_READS = 1e9  # A sample with more holds cells or copies per gram, not reads.
 LARGEST_PERCENT_TOTAL = 101
+# The BIOM ID of a table that was scaled by loads. Its totals alone could pass for reads.
+ABSOLUTE_TABLE_ID = "q2-dabench absolute abundances"
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Table:
     values: sparse.csr_matrix
     features: Array
     samples: Array
+    is_absolute: bool = False
 
     @property
     def depths(self) -> Array:
@@ -29,16 +32,16 @@ class Table:
         return np.diff(self.values.indptr)
 
     def with_samples(self, chosen: Array) -> "Table":
-        return Table(self.values[:, chosen], self.features, self.samples[chosen])
+        return replace(self, values=self.values[:, chosen], samples=self.samples[chosen])
 
     def with_features(self, chosen: Array) -> "Table":
-        return Table(self.values[chosen], self.features[chosen], self.samples)
+        return replace(self, values=self.values[chosen], features=self.features[chosen])
 
     def summed_by(self, names: Array) -> "Table":
         """One feature per distinct name, in sorted order."""
         codes, distinct = pd.factorize(names, sort=True)
         member = sparse.csr_matrix((np.ones(len(codes)), (codes, np.arange(len(codes)))))
-        return Table(member @ self.values, np.asarray(distinct, dtype=object), self.samples)
+        return replace(self, values=member @ self.values, features=np.asarray(distinct, object))
 
     def rounded(self) -> "Table":
         values = self.values.rint()
@@ -84,7 +87,8 @@ def read_table(table: biom.Table | pd.DataFrame) -> Table:
             f"{cells.data[first]:g} for feature {features[cells.row[first]]!r} in sample "
             f"{samples[cells.col[first]]!r}. Give untransformed counts, with 0 for absence."
         )
-    ordered = Table(values, features, samples).with_features(np.argsort(features))
+    is_absolute = isinstance(table, biom.Table) and table.table_id == ABSOLUTE_TABLE_ID
+    ordered = Table(values, features, samples, is_absolute).with_features(np.argsort(features))
     ordered = ordered.with_samples(np.argsort(samples))
     ordered.values.eliminate_zeros()
     ordered.values.sort_indices()
@@ -96,9 +100,11 @@ def describe_values(table: Table) -> tuple[bool, str]:
     depths = table.depths[table.depths > 0]
     relative = (
         " Only methods that are valid for proportions ran, and the test is relative: it compares "
-        "shares of each sample. An absolute answer needs measured microbial loads (`loads`), "
-        "which this release does not take."
+        "shares of each sample. For an absolute answer, give the consensus microbial loads "
+        "(`loads` or `load_column`)."
     )
+    if table.is_absolute:
+        return False, f"The table was scaled by loads, so it holds no read counts.{relative}"
     if depths.max(initial=0) >= MOST_READS:
         return False, f"Sample totals reach {depths.max():.3g}, too many to be reads.{relative}"
     if np.all(table.values.data == np.rint(table.values.data)):

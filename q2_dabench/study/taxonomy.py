@@ -80,6 +80,19 @@ def taxon_name(lineage: str, level: str) -> str:
     return "" if _PLACEHOLDER.search(name) else name
 
 
+def taxon_key(lineage: str, level: str) -> str:
+    """What matches a taxon across databases: its name or, without one, the nearest name above.
+
+    A bare name, such as `Blautia` or `g_Blautia`, is taken to be at `level`.
+    """
+    if not re.search(r"[;|]|__", lineage):
+        lineage = f"{level[0]}__{re.sub(r'^[a-z]_', '', lineage)}"
+    for rank in LEVELS[LEVELS.index(level) :: -1]:
+        if name := taxon_name(lineage, rank).casefold():
+            return name if rank == level else f"unnamed {name}"
+    return ""
+
+
 def readable_name(lineage: str) -> str:
     """The most specific real name in a lineage."""
     names = {rank: _PREFIX.sub("", part) for rank, part in _ranks(lineage).items()}

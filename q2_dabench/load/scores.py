@@ -1,0 +1,112 @@
+"""How close predicted loads, and the tables made from them, are to the measured ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, spatial, stats
+
+from ..runtime.arrays import Array
+from ..study.errors import InputError
+from .settings import COVERAGE, UNMEASURED_SD
+
+CHANCE = 0.05
+NORMAL_MARGIN = float(stats.norm.ppf(0.5 + COVERAGE / 2))
+
+
+class Spread(NamedTuple):
+    """Of held-out errors in log load."""
+
+    variance: float
+    margin: float
+
+    @classmethod
+    def of(cls, errors: Array) -> "Spread":
+        """The margin is conformal: it assumes no distribution."""
+        rank = min(int(np.ceil(COVERAGE * (len(errors) + 1))), len(errors))
+        return cls(float(errors.var()), float(np.sort(np.abs(errors))[rank - 1]))
+
+    def widened(self) -> "Spread":
+        """For samples unlike any that the model was tested on."""
+        return self._replace(margin=float(np.hypot(self.margin, NORMAL_MARGIN * UNMEASURED_SD)))
+
+    def loads(self, logs: Array) -> Array:
+        """Columns: the mean load (Miller's correction), and the ends of the interval."""
+        # With very wide errors, the mean would lie above the interval.
+        steps = [min(self.variance / 2, self.margin), -self.margin, self.margin]
+        return np.exp(logs[:, None] + steps)
+
+
+def r2(true: Array, predicted: Array) -> float:
+    return float(1 - np.mean((true - predicted) ** 2) / true.var()) if np.ptp(true) else np.nan
+
+
+def correlation(x: Array, y: Array) -> float:
+    return float(np.corrcoef(x, y)[0, 1]) if np.ptp(x) and np.ptp(y) else np.nan
+
+
+def load_scores(logs: Array, predicted: Array, corrected: Array) -> dict[str, float]:
+    """`predicted` is in logarithms, and `corrected` is back-transformed."""
+    scores = {}
+    spaces = {
+        "log": (logs, predicted),
+        "raw": (np.exp(logs), corrected),
+        "raw_uncorrected": (np.exp(logs), np.exp(predicted)),
+    }
+    for space, (true, estimate) in spaces.items():
+        scores[f"r2_{space}"] = r2(true, estimate)
+        scores[f"mae_{space}"] = float(np.mean(np.abs(true - estimate)))
+        scores[f"rmse_{space}"] = float(np.sqrt(np.mean((true - estimate) ** 2)))
+    return scores | {
+        "pearson": correlation(logs, predicted),
+        "spearman": correlation(stats.rankdata(logs), stats.rankdata(predicted)),
+        "median_log10_error": float(np.median(np.abs(np.log(corrected) - logs)) / np.log(10)),
+    }
+
+
+def lack_of_skill(metrics: dict[str, float]) -> str:
+    """Why a model with these scores must not predict. Empty if it may."""
+    score, r, samples = metrics["r2_log"], metrics["pearson"], metrics["samples"]
+    if np.isnan(score):
+        return "the measured loads are all equal, so there is nothing to learn"
+    if score <= 0:
+        return f"its held-out R2 is {score:.3f}, so it is no better than the mean load"
+    p = stats.beta.sf((r + 1) / 2, samples / 2 - 1, samples / 2 - 1)
+    if not p < CHANCE:
+        return (
+            f"its held-out R2 of {score:.3f} could be chance in {samples:.0f} samples (p = {p:.2f})"
+        )
+    return ""
+
+
+def require_skill(metrics: dict[str, float]) -> None:
+    if reason := lack_of_skill(metrics):
+        raise InputError(
+            f"The load model has no held-out skill, and predicts nothing: {reason}. Check that the "
+            "loads belong to these samples, measure more of them, or try another `level`. "
+            "The consensus can use the measured loads alone, through its `load_column`."
+        )
+
+
+def bray_curtis(shares: Array, loads: Array) -> Array:
+    """Condensed. The sum of absolute differences is faster than SciPy's own Bray-Curtis."""
+    amounts = shares * (loads / loads.max())[:, None]
+    totals, (i, j) = amounts.sum(axis=1), np.triu_indices(len(loads), 1)
+    return np.nan_to_num(spatial.distance.pdist(amounts, "cityblock") / (totals[i] + totals[j]))
+
+
+def _first_two_axes(distances: Array) -> Array:
+    gower = spatial.distance.squareform(distances) ** 2 / -2
+    gower -= gower.mean(axis=0)
+    gower -= gower.mean(axis=1, keepdims=True)
+    values, vectors = linalg.eigh(gower, subset_by_index=[len(gower) - 2, len(gower) - 1])
+    return (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1]
+
+
+def table_agreement(true: Array, estimated: Array) -> tuple[dict[str, float], Array]:
+    """From two sets of distances: the scores, and both ordinations after Procrustes rotation."""
+    axes = [_first_two_axes(distances) for distances in (true, estimated)]
+    scores = {"mantel": correlation(stats.rankdata(true), stats.rankdata(estimated))}
+    if not (axes[0].any() and axes[1].any()):  # All samples are the same.
+        return scores | {"procrustes_m2": np.nan}, np.hstack(axes)
+    *rotated, disparity = spatial.procrustes(*axes)
+    return scores | {"procrustes_m2": float(disparity)}, np.hstack(rotated)

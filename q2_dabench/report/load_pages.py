@@ -1,0 +1,128 @@
+"""The reports on estimated loads, and on what they add to a prediction."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..load.model import LoadModel
+from ..load.results import AbsoluteAbundanceResult, Evaluation, LoadResult, RepresentationResult
+from ..load.settings import BASELINE
+from ..load.tables import COLUMNS
+from . import load_figures as figures
+from .render import dropped_tables, table, write_page
+
+SCORE_NAMES = {
+    "r2_log": "R², ln load",
+    "mae_log": "MAE, ln load",
+    "rmse_log": "RMSE, ln load",
+    "r2_raw": "R², load",
+    "mae_raw": "MAE, load",
+    "rmse_raw": "RMSE, load",
+    "r2_raw_uncorrected": "R², load, without the back-transform correction",
+    "spearman": "Spearman correlation",
+    "median_log10_error": "Median absolute log10 error",
+    "coverage": "Share of loads inside their 90% interval",
+    "procrustes_m2": "Procrustes M² of the tables (0 is best)",
+    "mantel": "Spearman correlation of the tables' Bray-Curtis distances",
+}
+METRIC_NAMES = {
+    "roc_auc": "ROC AUC",
+    "accuracy": "accuracy",
+    "macro_f1": "macro F1",
+    "weighted_f1": "weighted F1",
+    "r2": "R²",
+    "mae": "mean absolute error",
+}
+
+
+def _evaluation(result: Evaluation) -> dict[str, Any]:
+    scores = result.scores.set_index("estimator")
+    return {
+        "metrics": result.metrics.to_dict(),
+        "baseline": scores.loc[BASELINE].to_dict(),
+        "estimators": list(scores.index),
+        "scores": [(text, scores[name].tolist()) for name, text in SCORE_NAMES.items()],
+        "scatter": figures.predicted_by_measured(result.held_out),
+        "curve": figures.learning_curve(result.learning_curve),
+        "last_points": result.learning_curve.tail(2).to_dict("records"),
+        "procrustes": figures.procrustes(result.ordination),
+        "ordinated": len(result.ordination),
+        "shap": figures.shap(result.importance),
+    }
+
+
+def _load_rows(loads: pd.DataFrame) -> dict[str, Any]:
+    """In millions, billions or the like, since nobody can read eleven digits."""
+    exponent = max(3 * int(np.log10(loads["load"].median()) // 3), 0)
+    amounts, unit = ["load", "lower", "upper"], f" (× 1e{exponent})" if exponent else ""
+    headings = {"sample-id": "Sample", "source": "Source"}
+    headings |= {name: name.capitalize() + unit for name in amounts}
+    shown = loads.assign(**(loads[amounts] / 10.0**exponent))
+    return table(shown, headings | {"share_known": "Share of reads in the model"})
+
+
+def write_loads(result: LoadResult | LoadModel, folder: str | Path) -> None:
+    downloads = {name: getattr(result, name) for name in COLUMNS if len(getattr(result, name))}
+    rows, sources = None, {}
+    if isinstance(result, LoadResult):
+        loads = result.loads.reset_index()
+        downloads, sources = {"loads": loads} | downloads, loads["source"].value_counts().to_dict()
+        rows = _load_rows(loads)
+    write_page(
+        folder,
+        "loads.html",
+        downloads,
+        run=result.run,
+        loads=rows,
+        sources=sources,
+        model=_evaluation(result) if len(result.scores) else None,
+        dropped=dropped_tables(result.dropped),
+    )
+
+
+def write_representations(result: RepresentationResult, folder: str | Path) -> None:
+    differences, scores = result.differences, result.scores
+    metric = differences["metric"].iloc[0]
+    main = differences[differences["metric"] == metric]
+    best = main.loc[(main["absolute"] + main["relative"]).idxmax()]
+    baseline = scores[scores["model"] == "baseline"].set_index("metric")["score"]
+    shown = differences.assign(
+        baseline=differences["metric"].map(baseline), metric=differences["metric"].map(METRIC_NAMES)
+    )
+    headings = {
+        name: name.capitalize() for name in ("model", "metric", "baseline", "relative", "absolute")
+    }
+    headings |= {"difference": "Difference", "lower": "Lower", "upper": "Upper", "p": "p", "q": "q"}
+    importance = result.importance[result.importance["model"] == best["model"]]
+    loss = "Fall in ROC AUC" if result.run["levels"] else "Rise in mean absolute error"
+    called = main[main["significant"]]
+    write_page(
+        folder,
+        "representations.html",
+        {name: own for name, own in vars(result).items() if name != "run"},
+        run=result.run,
+        metric=METRIC_NAMES[metric],
+        best=best.to_dict(),
+        baseline=baseline[metric],
+        better={
+            "absolute": list(called.loc[called["difference"] > 0, "model"]),
+            "relative": list(called.loc[called["difference"] < 0, "model"]),
+        },
+        table=table(shown, headings, 16),
+        differences=figures.differences(main, f"{METRIC_NAMES[metric]}: absolute minus relative"),
+        importance={
+            name: figures.bars(own, "importance", loss)
+            for name, own in importance.groupby("representation")
+        },
+        dropped=dropped_tables(result.dropped),
+    )
+
+
+WRITERS: dict[type, Any] = {
+    LoadResult: write_loads,
+    AbsoluteAbundanceResult: write_loads,
+    LoadModel: write_loads,
+    RepresentationResult: write_representations,
+}

@@ -1,0 +1,48 @@
+"""What the consensus report adds when it is on the absolute scale."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import load_figures as figures
+from .render import table
+
+HELD_OUT_TESTS = {"absolute": "A test that keeps scale", "ancom_bc": "ANCOM-BC, which removes it"}
+
+
+def _held_out(features: pd.DataFrame, test: str) -> dict[str, Any]:
+    true = features[f"{test}_measured"]
+    errors = {
+        name: (features[f"{test}_{name}"] - true).abs().median()
+        for name in ("held_out", "constant")
+    }
+    return {
+        "title": HELD_OUT_TESTS[test],
+        "figure": figures.held_out_effects(features, test),
+    } | errors
+
+
+def scale_section(features: pd.DataFrame, run: dict[str, Any]) -> dict[str, Any] | None:
+    """Of one contrast."""
+    if "loads" not in run:
+        return None
+    changed = features[features["note"] != ""]
+    headings = {"taxon": "Taxon"} if (features["taxon"] != "").any() else {}
+    headings |= {
+        "feature-id": "Feature",
+        "log2_fold_change": "Absolute log2 FC",
+        "q": "q",
+        "relative_log2_fold_change": "Relative log2 FC",
+        "relative_q": "q",
+        "note": "Verdict",
+    }
+    name = features["contrast"].iloc[0]
+    checked = np.isfinite(features.get("absolute_measured", np.nan)).any()
+    return {
+        "load": next(own for own in run["loads"]["changes"] if own["contrast"] == name),
+        "changed": len(changed),
+        "table": table(changed, headings, 10),
+        "figure": figures.two_scales(features),
+        "held_out": [_held_out(features, test) for test in HELD_OUT_TESTS if checked],
+    }
