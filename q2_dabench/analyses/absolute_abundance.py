@@ -16,13 +16,12 @@ from ..load.model import LoadModel
 from ..load.predictors import predict
 from ..load.results import AbsoluteAbundanceResult, Evaluation, fields_of
 from ..load.scores import Spread, lack_of_skill
-from ..load.settings import DEFAULT_ESTIMATOR
+from ..load.settings import DEFAULT_ESTIMATOR, FEWEST_MEASURED
 from ..load.tables import frame, no_evaluation
 from ..load.training import Measured
 from ..load.views import Composition
 from ..runtime.arrays import Array
 from ..runtime.threads import using_threads
-from ..study.columns import label
 from ..study.errors import InputError, listing
 from ..study.options import Options
 from ..study.table import ABSOLUTE_TABLE_ID, Table
@@ -54,33 +53,29 @@ def _apply(model: LoadModel, profiles: Profiles, level: str | None) -> tuple[pd.
     return pd.DataFrame(columns, index=profiles.table.samples), way
 
 
-def _spread_within_subjects(measured: Measured, estimator: str) -> Spread:
+def _spread_within_subjects(measured: Measured, estimator: str) -> Spread | None:
     """Another sample of a measured subject is easier to predict than a new subject."""
+    repeated = np.bincount(measured.units)[measured.units] > 1
+    if repeated.sum() < FEWEST_MEASURED:
+        return None
     by_sample = replace(measured, units=np.arange(len(measured.units)))
     errors = measured.logs - by_sample.held_out(by_sample.fold_fits(estimator))
-    return Spread.of(errors[np.bincount(measured.units)[measured.units] > 1])
-
-
-def _of_measured_subjects(profiles: Profiles, model: LoadModel, subject: str) -> Array:
-    """Which samples have a subject in the model, if enough such samples were held out."""
-    subjects = profiles.rows[subject].map(label)
-    trained = subjects[model.held_out["sample-id"]]
-    return subjects.isin(trained).to_numpy() & (trained.duplicated(keep=False).sum() >= 20)
+    return Spread.of(errors[repeated])
 
 
 def _load_table(
     loads: Array, estimates: Array, applied: pd.DataFrame, unsure: Array | bool = False
 ) -> pd.DataFrame:
-    """`estimates` are each sample's predicted load and interval."""
+    """`estimates` are each sample's predicted load, its interval, and its held-out prediction."""
     is_measured, withheld = np.isfinite(loads), (applied["doubt"] != "").to_numpy()
     estimates = np.where(withheld[:, None], np.nan, estimates)
-    values = np.where(is_measured[:, None], loads[:, None], estimates)
+    values = np.where(is_measured[:, None], loads[:, None], estimates[:, :3])
     table = pd.DataFrame(values, applied.index.rename("sample-id"), ["load", "lower", "upper"])
     sources = np.select(
         [is_measured, withheld, unsure], [MEASURED, WITHHELD, EXTRAPOLATED], PREDICTED
     )
     return table.assign(
-        source=sources.astype(object), predicted=estimates[:, 0], share_known=applied["known"]
+        source=sources.astype(object), held_out=estimates[:, 3], share_known=applied["known"]
     )
 
 
@@ -98,42 +93,42 @@ def _without_model(
     applied = pd.DataFrame({"known": np.nan, "doubt": doubts}, index=profiles.table.samples)
     note = f"Every load was measured, and no model was tried. {reason}"
     run = settings.record(subjects=0, first_notes=[], notes=[note], reused=False, matched_by=None)
-    table = _load_table(loads, np.full((len(loads), 3), np.nan), applied)
+    table = _load_table(loads, np.full((len(loads), 4), np.nan), applied)
     return no_evaluation() | {"run": run}, table, applied["doubt"]
 
 
 def _with_model(
     profiles: Profiles, loads: Array, settings: LoadSettings, model: LoadModel | None
 ) -> tuple[dict[str, Any], pd.DataFrame, pd.Series]:
-    options, measured = settings.options, None
-    wanted = np.isnan(loads) & (profiles.table.depths > 0)
+    wanted, reused = np.isnan(loads) & (profiles.table.depths > 0), model is not None
     if model is None:
-        model, measured = train(profiles, loads, settings, must_predict=bool(wanted.any()))
-    applied, way = _apply(model, profiles, options.level)
-    logs, trained = applied["log"].to_numpy(), model.held_out.set_index("sample-id")
-    if measured is None:
+        trained = train(profiles, loads, settings, must_predict=bool(wanted.any()))
+        model = trained.model
+    applied, way = _apply(model, profiles, settings.options.level)
+    logs, earlier = (
+        applied["log"].to_numpy(),
+        model.held_out.set_index("sample-id").reindex(applied.index),
+    )
+    if reused:
         model = checked_on_new_loads(model, profiles, loads, applied, settings)
     estimates = model.spread.loads(logs)
-    if measured is not None and options.subject is not None:
-        familiar = wanted & _of_measured_subjects(profiles, model, options.subject)
-        if familiar.any():
-            spread = _spread_within_subjects(measured, settings.estimator)
-            estimates[familiar] = spread.loads(logs[familiar])
-
+    # For a load that it was trained on, only the model's cross-validation has a blind prediction.
+    held_out = model.spread.loads(logs if reused else trained.held_out)[:, 0]
+    held_out = np.where(np.isclose(earlier["load"], loads, atol=0), earlier["predicted"], held_out)
+    if not reused and (familiar := wanted & trained.of_measured_unit).any():
+        spread = _spread_within_subjects(trained.measured, settings.estimator) or model.spread
+        estimates[familiar] = spread.loads(logs[familiar])
     unsure = (applied["known"] < model.domain.least_known).to_numpy()
     estimates[unsure] = Spread(model.spread.variance, 2 * model.spread.margin).loads(logs[unsure])
 
-    table = _load_table(loads, estimates, applied, unsure)
-    # The final model has seen these loads. Whatever judges it later needs the held-out guess.
-    seen = np.isclose(trained["load"].reindex(table.index), loads, atol=0)
-    table["predicted"] = table["predicted"].mask(seen, trained["predicted"].reindex(table.index))
+    table = _load_table(loads, np.column_stack([estimates, held_out]), applied, unsure)
     notes = list(model.run["notes"])
     if reason := lack_of_skill(model.metrics):
         notes.append(f"Every load was measured. A model would have been refused: {reason}.")
     for source, meaning in _CAUTIONS.items():
         if len(samples := table.index[wanted & (table["source"] == source)]):
             notes.append(f"{meaning} ({len(samples)}): {listing(samples)}.")
-    run = model.run | {"notes": notes, "reused": measured is None, "matched_by": way}
+    run = model.run | {"notes": notes, "reused": reused, "matched_by": way}
     doubts = applied["doubt"].where(np.isnan(loads) | (profiles.table.depths == 0), "")
     return fields_of(model, Evaluation) | {"run": run}, table, doubts
 

@@ -24,6 +24,7 @@ from .verdicts import Verdict, count_votes, wins_vote
 
 IMPUTATIONS = 50
 REPEATS = 5  # With every load measured, only the thinning differs between draws.
+LARGE_FOLD = 20
 SKIPPED = "It removes each sample's scale, so it cannot test absolute change."
 
 
@@ -97,6 +98,13 @@ class AbsoluteScale:
     def notes(self) -> list[str]:
         # What the cohort says about proportions is about relative tests.
         notes = list(self.cohort.notes) if self.cohort.data.are_reads else []
+        change = self.design.estimate(self.imputations.logs.mean(axis=0)[None]).effect
+        if (fold := np.exp(np.abs(change * self.design.unit).max())) > LARGE_FOLD:
+            notes.append(
+                f"Loads differ about {fold:,.0f}-fold with {self.design.tested.name!r}. Where they "
+                "are high, few reads stand for the amounts seen elsewhere, so the fold changes of "
+                "features with zeros are understated."
+            )
         if self.imputations.basis == "assumed":
             notes.append(
                 "Too few loads were measured, overall or in some group, to show how load changes "

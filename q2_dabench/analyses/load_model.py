@@ -1,8 +1,8 @@
 """Fits a model of microbial load to the samples that have one, and evaluates it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import biom
 import numpy as np
@@ -67,21 +67,34 @@ def too_few(measured: Profiles, subject: str | None) -> str:
     return ""
 
 
-def as_measured(profiles: Profiles, loads: Array, options: Options) -> Measured:
+def _composition(profiles: Profiles) -> Composition:
     data = Composition.of(profiles.table)
-    if not profiles.are_reads:
-        data = Composition(data.shares, np.full(len(loads), NOMINAL_DEPTH))
-    return Measured(data, np.log(loads), profiles.units(options.subject), options.random_seed)
+    return (
+        data
+        if profiles.are_reads
+        else replace(data, depths=np.full(len(data.depths), NOMINAL_DEPTH))
+    )
 
 
-def train(
-    profiles: Profiles, loads: Array, settings: LoadSettings, must_predict: bool
-) -> tuple[LoadModel, Measured]:
+def as_measured(profiles: Profiles, loads: Array, options: Options) -> Measured:
+    units = profiles.units(options.subject)
+    return Measured(_composition(profiles), np.log(loads), units, options.random_seed)
+
+
+class Trained(NamedTuple):
+    model: LoadModel
+    measured: Measured
+    held_out: Array  # Every sample's log load, by a fold's model that did not see its subject.
+    of_measured_unit: Array
+
+
+def train(profiles: Profiles, loads: Array, settings: LoadSettings, must_predict: bool) -> Trained:
     """`profiles` are not yet collapsed, and `loads` are NaN where they were not measured."""
     options, estimator = settings.options, settings.estimator
     usable = np.isfinite(loads) & (profiles.table.depths > 0)
     empty = profiles.table.samples[profiles.table.depths == 0]
-    profiles = profiles.with_samples(usable).collapsed(options.level).merged_by_name(options.level)
+    everyone = profiles.collapsed(options.level).merged_by_name(options.level)
+    profiles = everyone.with_samples(usable)
     if reason := too_few(profiles, options.subject):
         raise InputError(f"{reason} Measure more, or reuse a fitted `model`.")
     measured = as_measured(profiles, loads[usable], options)
@@ -118,7 +131,13 @@ def train(
         ),
         spread=Spread.of(measured.logs - predicted),
     )
-    return model, measured
+    units = everyone.units(options.subject)
+    codes = np.full(units.max() + 1, -1)
+    codes[units[usable]] = measured.units
+    units = codes[units]
+    return Trained(
+        model, measured, measured.held_out_for(fits, _composition(everyone), units), units >= 0
+    )
 
 
 def fit_load_model(
@@ -144,4 +163,4 @@ def fit_load_model(
     settings = LoadSettings(load_column, estimator, compare, options)
     with using_threads(n_jobs):
         profiles = read_profiles(table, metadata, [load_column], taxonomy, options)
-        return train(profiles, read_measurements(profiles.rows[load_column]), settings, True)[0]
+        return train(profiles, read_measurements(profiles.rows[load_column]), settings, True).model

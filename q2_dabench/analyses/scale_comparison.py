@@ -39,7 +39,7 @@ def _load_change(scale: AbsoluteScale, contrast: Contrast) -> dict[str, Any]:
 def _held_out_effects(scale: AbsoluteScale, contrast: Contrast) -> dict[str, Array]:
     """The study's comparison of true and estimated tables, on the samples that have both loads."""
     in_pair, design = scale.design.of_pair(contrast.pair)
-    both = in_pair & np.isfinite(scale.loads.measured + scale.loads.predicted)
+    both = in_pair & np.isfinite(scale.loads.measured + scale.loads.held_out)
     values = design.tested.values[both[in_pair]]
     smallest = len(set(values)) if design.is_numeric else np.bincount(values, minlength=2).min()
     if smallest < FEWEST_IN_GROUP or both.sum() < FEWEST_TO_CHECK + design.matrix.shape[1]:
@@ -51,7 +51,7 @@ def _held_out_effects(scale: AbsoluteScale, contrast: Contrast) -> dict[str, Arr
     features, data = scale.cohort.data.take(both)
     reads = _as_reads(data)
     log_shares = np.log((reads + PSEUDOCOUNT) / reads.sum(axis=0))
-    loads = {"measured": scale.loads.measured, "held_out": scale.loads.predicted, "constant": 0}
+    loads = {"measured": scale.loads.measured, "held_out": scale.loads.held_out, "constant": 0}
     columns = {}
     for name, own in loads.items():
         logs, random = (own + scale.kept)[both], stream(scale.options.random_seed, "held out")

@@ -47,9 +47,9 @@ def _predictors(loads: Loads, design: Design) -> Array | None:
     x = np.column_stack([design.nuisance, tested])
     if not independent_columns(x[known])[-tested.shape[1] :].all():
         return None
-    predicted = np.isfinite(loads.predicted)
+    predicted = np.isfinite(loads.held_out)
     if (predicted & known).sum() >= 0.5 * known.sum() and (predicted & ~known).any():
-        guess = _with_gaps_filled(loads.predicted, x)
+        guess = _with_gaps_filled(loads.held_out, x)
         x = np.column_stack([x, guess - guess.mean()])
     x = x[:, independent_columns(x[known])]
     return x if _residual_df(x, known, design) >= FEWEST_DF else None
@@ -115,7 +115,7 @@ def _draw_around_predictions(loads: Loads, design: Design, random: np.random.Gen
     sd = loads.interval_width / (2 * NORMAL_MARGIN)
     shifts = random.normal(0, max(sd, UNMEASURED_SD), max(len(design.tested.levels), 1))
     shared = shifts * design.matrix[:, 1] if design.is_numeric else shifts[design.tested.values]
-    guess = _with_gaps_filled(loads.predicted, design.matrix)
+    guess = _with_gaps_filled(np.fmax(loads.measured, loads.predicted), design.matrix)
     return guess + shared + random.normal(0, sd, len(guess))
 
 
@@ -127,7 +127,7 @@ def impute(loads: Loads, design: Design, times: int, random: np.random.Generator
     if x is not None:
         draws = [_draw_from_regression(loads.measured, x, design, random) for _ in range(times)]
         df, basis = float(_residual_df(x, known, design)), "imputed"
-    elif np.isfinite(loads.predicted[~known]).any():
+    elif np.isfinite(loads.predicted).any():
         draws = [_draw_around_predictions(loads, design, random) for _ in range(times)]
         df, basis = np.inf, "assumed"
     else:

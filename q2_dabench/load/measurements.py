@@ -48,11 +48,9 @@ class Loads:
     """Natural logarithms per sample, NaN where unknown."""
 
     measured: Array
-    predicted: Array  # For a measured sample, by a model that never saw it.
+    predicted: Array  # Of the others.
+    held_out: Array  # Of all, by a model that saw neither the sample nor its subject.
     interval_width: float  # The median width of the predictions' intervals; 0 without any.
-
-    def take(self, chosen: Array) -> "Loads":
-        return Loads(self.measured[chosen], self.predicted[chosen], self.interval_width)
 
 
 def _rows_of(loads: Any, samples: Array) -> pd.DataFrame:
@@ -78,7 +76,7 @@ def read_loads(loads: Any, samples: Array) -> Loads:
     rows = _rows_of(loads, samples)
     logs = {
         name: np.log(read_measurements(rows[name])) if name in rows else np.full(len(rows), np.nan)
-        for name in ("load", "lower", "upper", "predicted")
+        for name in ("load", "lower", "upper", "held_out")
     }
     sources = rows["source"] if "source" in rows else pd.Series(MEASURED, rows.index)
     if len(unknown := sources[~sources.isin(SOURCES)]):
@@ -89,10 +87,10 @@ def read_loads(loads: Any, samples: Array) -> Loads:
     if np.isnan(logs["load"]).all():
         raise InputError(f"No analysed sample has a load: {listing(samples)}. Give some.")
     is_measured = (sources == MEASURED).to_numpy()
-    predicted = np.where(is_measured | ("predicted" in rows), logs["predicted"], logs["load"])
     widths = pd.Series(logs["upper"] - logs["lower"])[~is_measured].dropna()
     return Loads(
         np.where(is_measured, logs["load"], np.nan),
-        predicted,
+        np.where(is_measured, np.nan, logs["load"]),
+        logs["held_out"],
         float(widths.median()) if len(widths) else 0.0,
     )

@@ -61,6 +61,10 @@ class Measured:
     def folds(self) -> Array:
         return assign_folds(self.units, stream(self.seed, "load folds"))
 
+    @property
+    def unit_folds(self) -> Array:
+        return self.folds[np.unique(self.units, return_index=True)[1]]
+
     def fold_fits(self, estimator: str, among: Array | bool = True) -> list[Fit]:
         return parallel_map(lambda k: self.fit(estimator, (self.folds != k) & among), range(FOLDS))
 
@@ -69,6 +73,15 @@ class Measured:
         for k, fit in enumerate(fits):
             logs[self.folds == k] = fit.predict(self.data.take(self.folds == k))
         return logs
+
+    def held_out_for(self, fits: list[Fit], data: Composition, units: Array) -> Array:
+        """Predictions for other samples that are as blind as those for the measured ones.
+
+        `units` are coded as ours, and -1 for a subject that has no measured sample.
+        """
+        folds = stream(self.seed, "unmeasured folds").integers(FOLDS, size=len(units))
+        folds = np.where(units < 0, folds, self.unit_folds[units])
+        return np.array([fit.predict(data) for fit in fits])[folds, np.arange(len(units))]
 
     def mean_of_other_folds(self) -> Array:
         return np.array([self.logs[self.folds != k].mean() for k in range(FOLDS)])[self.folds]
@@ -80,7 +93,7 @@ class Measured:
 
     def thinned(self, share: float) -> Array:
         """That share of every fold's units, or at least one. Smaller shares lie within larger."""
-        unit_folds = self.folds[np.unique(self.units, return_index=True)[1]]
+        unit_folds = self.unit_folds
         draws = pd.Series(stream(self.seed, "learning curve").random(len(unit_folds)))
         ranks = draws.groupby(unit_folds).rank().to_numpy()
         return (ranks <= np.ceil(share * np.bincount(unit_folds)[unit_folds]))[self.units]

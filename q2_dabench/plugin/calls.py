@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+import biom
 import numpy as np
 import pandas as pd
 import qiime2
+from q2_types.feature_table import BIOMV210Format
 
 from .signatures import VIEWS
 
@@ -30,11 +32,21 @@ def with_report(ctx: Any, results: Any, visualizer: str) -> tuple[Any, Any]:
     return results, ctx.get_action("dabench", visualizer)(results)[0]
 
 
+def _view(artifact: Any, kind: type) -> Any:
+    view = artifact.view(kind)
+    if kind is biom.Table:  # q2-types drops the ID, which marks a table of absolute abundances.
+        with artifact.view(BIOMV210Format).open() as file:
+            view.table_id = file.attrs["id"]
+    return view
+
+
 def viewed(arguments: dict[str, Any], views: dict[str, type] = VIEWS) -> dict[str, Any]:
     """A pipeline gets artifacts, or lists of them, where a method gets views."""
 
     def view(value: Any, kind: type) -> Any:
-        return [one.view(kind) for one in value] if isinstance(value, list) else value.view(kind)
+        return (
+            [_view(one, kind) for one in value] if isinstance(value, list) else _view(value, kind)
+        )
 
     given = [name for name in views if arguments.get(name) is not None]
     return arguments | {name: view(arguments[name], views[name]) for name in given}

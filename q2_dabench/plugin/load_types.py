@@ -15,7 +15,7 @@ DABenchLoads, DABenchLoadsDirFmt = define_type(
         LoadResult,
         "loads",
         {
-            "loads": "sample-id load lower upper source predicted share_known",
+            "loads": "sample-id load lower upper source held_out share_known",
             "metrics": "metric score",
         }
         | COLUMNS,

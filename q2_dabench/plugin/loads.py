@@ -3,7 +3,7 @@
 from typing import Any
 
 import qiime2
-from q2_types.feature_table import FeatureTable, Frequency
+from q2_types.feature_table import BIOMV210Format, FeatureTable, Frequency
 from qiime2.plugin import Visualization
 
 import q2_dabench
@@ -42,7 +42,10 @@ _FITTING = [
 
 def estimate_absolute_abundance(ctx: Any, **arguments: Any) -> tuple[Any, Any, Any]:
     result = analyse(q2_dabench.estimate_absolute_abundance, **viewed(arguments, _VIEWS))
-    table = ctx.make_artifact("FeatureTable[Frequency]", result.table)
+    file = BIOMV210Format()
+    with file.open() as hdf5:  # q2-types would drop the ID that marks the table as absolute.
+        result.table.to_hdf5(hdf5, generated_by="q2-dabench")
+    table = ctx.make_artifact("FeatureTable[Frequency]", file)
     loads = ctx.make_artifact("DABenchLoads", LoadResult(**fields_of(result, LoadResult)))
     return table, *with_report(ctx, loads, "load_report")
 

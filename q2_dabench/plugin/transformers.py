@@ -47,7 +47,9 @@ def consensus_as_metadata(folder: DABenchConsensusDirFmt) -> qiime2.Metadata:
             rows.drop(columns="contrast").add_suffix(f" ({rows['contrast'].iloc[0]})")
             for rows in contrasts
         ]
-        contrasts.append(stored_table(folder, "overall").set_index("feature-id").add_suffix(" (overall)"))
+        contrasts.append(
+            stored_table(folder, "overall").set_index("feature-id").add_suffix(" (overall)")
+        )
     frame = pd.concat(
         [*contrasts, features.loc[~features.index.duplicated(), _OF_THE_FEATURE]], axis=1
     )
