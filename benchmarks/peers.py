@@ -1,23 +1,34 @@
 """Run times beside peers that compute the same thing, on one thread.
 
-Usage: python -m benchmarks.peers scikit_bio | lmertest | stan. The first needs scikit-bio 0.7, the
-second rpy2 with lmerTest, and the third cmdstanpy with CmdStan.
+Usage: python -m benchmarks.peers [--slow] [method ...]. Without `--slow`, it leaves out the calls
+of over ten seconds or so. The peers are in `peer_calls`; those that are not installed are named.
+`python -m benchmarks.peers stan` compares
+birdman with Stan, and needs cmdstanpy with CmdStan.
 """
 
+import argparse
+import logging
 import re
 import sys
 import tempfile
-from functools import partial
+import warnings
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from q2_dabench import consensus_differential_abundance
+from q2_dabench import consensus_differential_abundance, permanova
 from q2_dabench.runtime.threads import using_threads
+from q2_dabench.study.options import Options
 
 from . import data
-from .speed import method_seconds
-from .timing import seconds, show
+from .peer_calls import PEERS, SLOW
+from .speed import method_seconds, prepared
+from .timing import cpu_seconds, show
+
+NOTICEABLE = 0.05  # Seconds.
+sized_study = cache(data.sized_study)
 
 BIRDMAN_MODEL = """
 data { int n; array[n] int y; vector[n] log_size; vector[n] group; }
@@ -30,43 +41,57 @@ model {
 """
 
 
-def scikit_bio():
-    from skbio.stats.composition import ancombc, ancombc2
-
-    rows = []
-    for case in data.CASES:
-        table, metadata = data.study(f"reference/{case}")
-        peers = {
-            "ancom-bc": partial(ancombc, table + 1, metadata[["group"]], "group"),
-            "ancom-bc2": partial(ancombc2, table, metadata[["group"]], "group"),
-        }
-        for name, peer in peers.items():
-            with using_threads(1):
-                theirs = seconds(peer)
-            ours = method_seconds(table, metadata, name)
-            rows.append(
-                {"case": case, "method": name, "peer": theirs, "ours": ours, "times": theirs / ours}
-            )
-    show("scikit-bio", rows)
+def _best(timed):
+    """Quick calls are repeated. `timed` takes the number of repeats."""
+    first = timed(1)
+    return first if first > 1 else min(first, timed(4 if first < 0.1 else 1))
 
 
-def lmertest():
-    from rpy2 import robjects as r
+def _our_seconds(name, options, size):
+    if name == "permanova":
+        call = partial(permanova, *sized_study(*size), "group", n_jobs=1, **data.UNFILTERED)
+        return _best(partial(cpu_seconds, call))
+    return _best(partial(method_seconds, *sized_study(*size), name, **options))
 
-    table, metadata = data.study("data/qza-ecam")
-    table = table.loc[:, (table > 0).mean() >= 0.1]
-    table = table[table.any(axis=1)]
-    metadata, values = (
-        metadata.loc[table.index],
-        np.arcsin(np.sqrt(table.div(table.sum(axis=1), axis=0))),
-    )
-    loop = r.r("""function(y, group, id) apply(matrix(y, length(id)), 2, function(y)
-        coef(summary(suppressMessages(lmerTest::lmer(y ~ group + (1 | id))))))""")
-    columns = r.StrVector(metadata["group"]), r.StrVector(metadata["subject"])
-    with using_threads(1):
-        theirs = seconds(partial(loop, r.FloatVector(values.to_numpy().ravel("F")), *columns), 2)
-    ours = method_seconds(table, metadata, "maaslin2", subject="subject")
-    show("Mixed models on qza-ecam", [{"lmerTest": theirs, "ours": ours, "times": theirs / ours}])
+
+def _against(name, options, peer, make_call, slow):
+    """A row per size. The first call, on a tiny study, lets both sides load and compile."""
+    sizes = SLOW.get((name, peer), (3, 3))[slow]
+    for size in [(20, 60), *data.SIZES[:sizes]]:
+        call = make_call(*prepared(*sized_study(*size), Options(**data.UNFILTERED, **options)))
+        with using_threads(1), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            theirs = _best(partial(cpu_seconds, call))
+        ours = _our_seconds(name, options, size)
+        if size in data.SIZES:
+            yield {
+                "method": " + ".join([name, *options]),
+                "peer": peer,
+                "size": "{} x {}".format(*size),
+                "peer's seconds": theirs,
+                "ours": ours,
+                "times": theirs / ours,
+            }
+
+
+def compare(methods, slow):
+    logging.disable(logging.WARNING)
+    rows, absent = [], []
+    for name, options, peer, make_call in PEERS:
+        try:
+            if name in methods or not methods:
+                print(name, peer, file=sys.stderr, flush=True)
+                rows.extend(_against(name, options, peer, make_call, slow))
+        except Exception as error:
+            why = "not installed" if isinstance(error, ImportError) else "failed"
+            absent.append({"method": name, "peer": peer, "why": f"{why}: {str(error)[:80]!r}"})
+    if rows:
+        table = pd.DataFrame(rows)
+        show("Against peers", table)
+        gaps = table[table["peer's seconds"] > NOTICEABLE].nsmallest(8, "times")
+        show(f"The smallest leads, where the peer takes over {NOTICEABLE} s", gaps)
+    if absent:
+        show("Peers that did not run", absent)
 
 
 def _sampling_seconds(fit):
@@ -117,4 +142,11 @@ def stan():
 
 
 if __name__ == "__main__":
-    {"scikit_bio": scikit_bio, "lmertest": lmertest, "stan": stan}[sys.argv[1]]()
+    parser = argparse.ArgumentParser()
+    parser.add_argument("methods", nargs="*")
+    parser.add_argument("--slow", action="store_true")
+    arguments = parser.parse_args()
+    if arguments.methods == ["stan"]:
+        stan()
+    else:
+        compare(arguments.methods, arguments.slow)

@@ -1,4 +1,4 @@
-"""Run times beside the originals', on one thread unless said.
+"""Processor times beside the originals', on one thread unless said.
 
 Usage: python -m benchmarks.speed [part ...]. The parts are named in PARTS.
 
@@ -9,6 +9,7 @@ taken here instead, name a TSV file of case, method and seconds in DABENCH_ORIGI
 import os
 import sys
 import tempfile
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -24,33 +25,46 @@ from q2_dabench.study.design_checks import build_design
 from q2_dabench.study.options import Options
 
 from . import data
-from .timing import in_new_process, seconds, show
+from .timing import cpu_seconds, in_new_process, seconds, show
 
 PAPER = [method.name for method in PAPER_METHODS]
 VOTE = {"methods": PAPER, "rule": "majority"}
 study = cache(data.study)
 
 
+def prepared(table, metadata, settings, column="group"):
+    """The analysed table, already rarefied, and the design."""
+    cohort = build_cohort(
+        read_inputs(table, metadata, [column], None, settings), [column], settings
+    )
+    design = build_design(read_variable(cohort.rows[column], settings), cohort.rows, settings)[0]
+    abundances = replace(cohort.data)
+    # Rarefied from a twin, so that nothing else that rarefying works out comes free.
+    vars(abundances)["rarefied"] = cohort.data.rarefied
+    return abundances, design
+
+
 def method_seconds(table, metadata, name, repeats=3, **options):
     """One method alone, its own preparation included. Like the original's, without rarefying."""
     settings, times = Options(methods=[name], **data.UNFILTERED | options), []
-    inputs = read_inputs(table, metadata, ["group"], None, settings)
     for _ in range(repeats):
-        cohort = build_cohort(inputs, ["group"], settings)
-        design = build_design(read_variable(cohort.rows["group"], settings), cohort.rows, settings)[
-            0
-        ]
-        runner, _ = Runner(cohort.data, settings), cohort.data.rarefied
+        abundances, design = prepared(table, metadata, settings)
         with using_threads(1):
-            times.append(seconds(partial(runner.run, design), 1))
+            times.append(cpu_seconds(partial(_run_alone, Runner(abundances, settings), design), 1))
     return min(times)
+
+
+def _run_alone(runner, design):
+    (run,) = runner.run(design)
+    if run.status != "ok":
+        raise RuntimeError(f"{run.method.name}: {run.reason}")
 
 
 def whole_run(folder, repeats=3, **options):
     run = partial(
         consensus_differential_abundance, *study(folder), "group", **{"n_jobs": 1} | options
     )
-    return seconds(run, repeats)
+    return (seconds if "n_jobs" in options else cpu_seconds)(run, repeats)
 
 
 @cache
@@ -111,8 +125,8 @@ def runs():
         rows.append(
             {
                 "case": case,
-                "plain": seconds(run, 2),
-                "three covariates": seconds(partial(run, covariates=covariates), 2),
+                "plain": cpu_seconds(run, 2),
+                "three covariates": cpu_seconds(partial(run, covariates=covariates), 2),
             }
         )
     show("Covariates", rows)
@@ -131,7 +145,7 @@ def shuffling():
             **data.UNFILTERED,
         )
         run(replicates=1)
-        total = seconds(run, 1)
+        total = cpu_seconds(run, 1)
         rows.append({"shuffle": shuffle, "100 replicates": total, "times": 100 * one_run / total})
     show("shuffle-fdr on cdi, against the originals on all its samples", rows)
 

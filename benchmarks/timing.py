@@ -7,14 +7,19 @@ import time
 import pandas as pd
 
 
-def seconds(function, repeats=3):
+def seconds(function, repeats=3, clock=time.perf_counter):
     """The best of a few runs, which leaves out compilation."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         function()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
+
+
+def cpu_seconds(function, repeats=3):
+    """For work on one thread. Other programs disturb it less than they do the wall clock."""
+    return seconds(function, repeats, time.process_time)
 
 
 def in_new_process(code, **settings):
@@ -28,6 +33,15 @@ def in_new_process(code, **settings):
     return float(output.split()[-1])
 
 
+def _cell(value):
+    if isinstance(value, float):
+        return "" if pd.isna(value) else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return str(value)
+
+
 def show(title, rows):
-    table = pd.DataFrame(rows).to_string(index=False, float_format=lambda x: f"{x:.4g}")
-    print(f"\n{title}\n{table}", flush=True)
+    """Print rows as a Markdown table."""
+    table = pd.DataFrame(rows)
+    lines = [table.columns, ["---"] * table.shape[1], *table.itertuples(index=False)]
+    text = "\n".join(f"| {' | '.join(map(_cell, line))} |" for line in lines)
+    print(f"\n{title}\n\n{text}", flush=True)

@@ -105,10 +105,13 @@ def batch_of(replicates: int, batch: int, batches: int) -> range:
 
 
 def run_replicates(
-    function: Callable[[Task], Result], tasks: list[Task], options: Options
+    function: Callable[[Task], Result], tasks: list[Task], options: Options, large: bool = False
 ) -> Iterator[Result]:
-    """The first runs alone, to fill the caches. R runs on the calling thread only."""
-    step = 1 if options.engine == "r" else 32
+    """The first runs alone, to fill the caches. R runs on the calling thread only.
+
+    So do the replicates of a `large` table, or each thread would hold its own working memory.
+    """
+    step = 1 if large or options.engine == "r" else 32
     with progress_bar(len(tasks), "replicate") as bar:
         for some in [tasks[:1], *(tasks[i : i + step] for i in range(1, len(tasks), step))]:
             yield from parallel_map(function, some)

@@ -11,6 +11,7 @@ from scipy import special
 from ..methods.runner import Runner
 from ..results import ShuffleResult
 from ..runtime.arrays import Array
+from ..runtime.blocks import is_large
 from ..runtime.randomness import stream
 from ..runtime.threads import using_threads
 from ..study.cohort import build_cohort, read_inputs
@@ -140,7 +141,10 @@ def shuffle_fdr(
             return rows, (number, 2 ** np.abs(shift).max(), labels), np.array(at_most)
 
         rows, splits, at_most = [], [], np.zeros((len(runner.methods) + 1, len(P_LEVELS)), int)
-        for some_rows, split, counts in replication.run_replicates(one, list(numbers), settings):
+        done = replication.run_replicates(
+            one, list(numbers), settings, is_large(cohort.data.counts)
+        )
+        for some_rows, split, counts in done:
             rows += some_rows
             splits.append(split)
             at_most += counts

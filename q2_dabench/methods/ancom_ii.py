@@ -4,6 +4,7 @@ import numpy as np
 
 from ..runtime.arrays import Array
 from ..runtime.blocks import Rows, derive, keep, per_row
+from ..stats.rank_tests import EXACT_BELOW
 from ..study.abundances import Abundances
 from ..study.design import Design
 from ..study.options import Options
@@ -15,7 +16,7 @@ from .outcome import NotApplicable, Outcome
 
 MOST_ZEROS, FEWEST_READS, CALLING_SHARE = 0.9, 1000, 0.9
 # Features squared, times a pair's cost in ranked samples. The limit is about an hour on one core.
-MOST_WORK, LINEAR_MODEL_COST, MIXED_MODEL_COST = 5e11, 60, 400
+MOST_WORK, PAIR_COST, MIXED_MODEL_COST = 5e11, 100, 800
 
 
 def prepare(data: Abundances) -> Abundances:
@@ -35,8 +36,11 @@ def _own_filters(counts: Rows, design: Design) -> tuple[Array, Array]:
 
 def _require_feasible(features: int, design: Design) -> None:
     n = len(design.matrix)
-    model = LINEAR_MODEL_COST if design.subjects is None else MIXED_MODEL_COST
-    most = int(np.sqrt(MOST_WORK / (n if design.is_plain else model + n / 20)))
+    cost = (PAIR_COST if design.subjects is None else MIXED_MODEL_COST) + n / 20
+    if design.is_plain:
+        exact = np.bincount(design.tested.values).max() < EXACT_BELOW
+        cost = PAIR_COST + n + exact * n**3 / 150  # As measured, with the pairs that are screened.
+    most = int(np.sqrt(MOST_WORK / cost))
     if features > most:
         raise NotApplicable(
             f"It tests every pair of the {features:,} features that pass its filter, which would "

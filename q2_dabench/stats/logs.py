@@ -1,4 +1,4 @@
-"""Transforms of tables that are mostly zeros."""
+"""Logarithms and other transforms of tables that are mostly zeros."""
 
 from collections.abc import Callable
 

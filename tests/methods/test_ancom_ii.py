@@ -68,8 +68,8 @@ def test_w_is_the_same_in_bands(monkeypatch, sizes, design):
 
 
 def test_it_is_skipped_where_it_would_take_hours(monkeypatch):
-    monkeypatch.setattr(ancom_ii, "MOST_WORK", 30 * 50**2)
-    row = run(*make_study(), methods=["ancom-ii"]).methods.iloc[0]
+    monkeypatch.setattr(ancom_ii, "MOST_WORK", (100 + ancom_ii.PAIR_COST) * 50**2)
+    row = run(*make_study((50, 50)), methods=["ancom-ii"]).methods.iloc[0]
     assert row["status"] == "skipped" and "limit is 50 features" in row["reason"]
 
 
