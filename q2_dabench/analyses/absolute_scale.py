@@ -110,7 +110,8 @@ class AbsoluteScale:
                 "Too few loads were measured, overall or in some group, to show how load changes "
                 f"with {self.design.tested.name!r}, and predictions understate such changes. Each "
                 "group's loads were therefore allowed a shared error with an SD of twofold or "
-                "more, and only very large changes can be called. Measure some loads in each group."
+                "more, so calls rest on very large changes, or on presence and absence. Measure "
+                "some loads in each group."
             )
         return notes
 

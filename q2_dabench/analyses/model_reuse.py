@@ -90,4 +90,7 @@ def checked_on_new_loads(
             "The model was fitted to read counts, and this table holds proportions. Every sample "
             f"was given the training samples' median depth, {model.domain.typical_depth:,.0f}."
         )
-    return replace(model, run=model.run | {"notes": [*model.run["notes"], *notes]})
+    return replace(
+        model,
+        run=model.run | {"notes": [*model.run["notes"], *notes], "untested": UNTESTED in notes},
+    )

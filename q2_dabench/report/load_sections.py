@@ -14,8 +14,7 @@ HELD_OUT_TESTS = {"absolute": "A test that keeps scale", "ancom_bc": "ANCOM-BC, 
 def _held_out(features: pd.DataFrame, test: str) -> dict[str, Any]:
     true = features[f"{test}_measured"]
     errors = {
-        name: (features[f"{test}_{name}"] - true).abs().median()
-        for name in ("held_out", "constant")
+        name: (features[f"{test}_{name}"] - true).abs().mean() for name in ("held_out", "constant")
     }
     return {
         "title": HELD_OUT_TESTS[test],

@@ -1,6 +1,6 @@
 import numpy as np
 
-from q2_dabench import compare_representations, fit_load_model
+from q2_dabench import compare_representations, estimate_absolute_abundance, fit_load_model
 
 from ..helpers import run
 from ..report.test_pages import browser, figures, find, show  # noqa: F401
@@ -28,6 +28,7 @@ def test_load_reports(browser, show):
 
     model = fit_load_model(table, metadata, "load", subject="patient", estimator="ridge")
     assert "On held-out subjects" in show(model)
+    assert "of its own study, not this one" in show(estimate_absolute_abundance(table, model=model))
     assert "scaled by its measured load" in show(estimate(table.head(3), metadata))
 
 
