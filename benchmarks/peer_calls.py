@@ -174,14 +174,14 @@ PEERS = [
 # How many of the sizes a slow peer gets: by default, and with `--slow`. The rest take minutes.
 SLOW = {
     ("deseq2", "R: DESeq2"): (2, 2),
-    ("edger", "R: edgeR"): (2, 3),
-    ("metagenomeseq", "R: metagenomeSeq"): (1, 2),
+    ("edger", "R: edgeR"): (2, 2),
+    ("metagenomeseq", "R: metagenomeSeq"): (2, 2),
     ("maaslin2", "R: lmerTest"): (1, 2),
-    ("permanova", "R: vegan"): (2, 2),
+    ("permanova", "R: vegan"): (2, 3),
     ("permanova", "scikit-bio"): (2, 3),
     ("ancom-ii", "scikit-bio"): (2, 2),
     ("deseq2", "PyDESeq2"): (2, 2),
-    ("deseq2", "InMoose"): (1, 1),
-    ("edger", "edgepython"): (2, 2),
+    ("deseq2", "InMoose"): (2, 2),
+    ("edger", "edgepython"): (2, 3),
     ("edger", "InMoose"): (0, 1),
 }

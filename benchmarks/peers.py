@@ -1,7 +1,7 @@
 """Run times beside peers that compute the same thing, on one thread.
 
 Usage: python -m benchmarks.peers [--slow] [method ...]. Without `--slow`, it leaves out the calls
-of over ten seconds or so. The peers are in `peer_calls`; those that are not installed are named.
+of a minute or so. The peers are in `peer_calls`; those that are not installed are named.
 `python -m benchmarks.peers stan` compares
 birdman with Stan, and needs cmdstanpy with CmdStan.
 """

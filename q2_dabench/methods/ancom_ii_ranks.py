@@ -18,6 +18,12 @@ WELL_APPROXIMATED = 8  # Samples in each group, and outside the largest tie.
 
 
 @kernel
+def _divide(top: Array, bottom: Array, ratios: Array) -> None:
+    for i in range(len(ratios)):
+        ratios[i] = top[i] / bottom[i]
+
+
+@kernel
 def _test_pairs(
     counts: Array,
     member: Array,
@@ -38,9 +44,7 @@ def _test_pairs(
     ways = np.empty((len(binomial), 2 * origin + 1))
     low, high = np.empty(len(binomial), np.int64), np.empty(len(binomial), np.int64)
     for pair in range(len(tops)):
-        top, bottom = counts[tops[pair]], counts[bottoms[pair]]
-        for i in range(total):
-            ratios[i] = top[i] / bottom[i]
+        _divide(counts[tops[pair]], counts[bottoms[pair]], ratios)
         # Most ratios of rare features are 1. The approximate test counts those without sorting.
         n = ones = members_at_one = below_one = members_below_one = 0
         for i in range(total):

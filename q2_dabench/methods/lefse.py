@@ -37,14 +37,20 @@ def _jitter(values: Array, second: Array, random: np.random.Generator) -> Array:
     return untouched
 
 
-def _resample(may_tie: Array, second: Array, random: np.random.Generator) -> Array:
-    """How often each sample is drawn. Each class must keep enough distinct values."""
+def _resample(may_tie: Array, repeats: Array, second: Array, random: np.random.Generator) -> Array:
+    """How often each sample is drawn. Each class must keep enough distinct values.
+
+    `repeats` counts, by class and column, the values that equal an earlier one.
+    """
     n = len(second)
     least = max(int(min(second.sum(), n - second.sum()) * RESAMPLED_SHARE**2 / 2), 1)
     for _ in range(1000):
         times = np.bincount(random.integers(n, size=max(int(n * RESAMPLED_SHARE), 4)), minlength=n)
         classes = [(times > 0) & members for members in (~second, second)]
-        if all(c.sum() > least and np.all(_distinct(may_tie[c]) > least) for c in classes):
+        if all(
+            c.sum() > least and np.all(_distinct(may_tie[c][:, c.sum() - own <= least]) > least)
+            for c, own in zip(classes, repeats, strict=True)
+        ):
             break
     return times
 
@@ -68,9 +74,10 @@ def _discriminant(residuals: Array, difference: Array) -> Array:
 def _lda_scores(values: Array, second: Array, random: np.random.Generator) -> Array:
     """`values` is samples by features, and is overwritten."""
     may_tie = values[:, _jitter(values, second, random)]
+    repeats = np.array([c.sum() - _distinct(may_tie[c]) for c in (~second, second)])
     total = np.zeros(values.shape[1])
     for _ in range(RESAMPLES):
-        times = _resample(may_tie, second, random)
+        times = _resample(may_tie, repeats, second, random)
         drawn = np.flatnonzero(times)
         means = np.array([(times * c) @ values / (times @ c) for c in (~second, second)])
         residuals = (values[drawn] - means[second[drawn].astype(int)]) * np.sqrt(times[drawn, None])

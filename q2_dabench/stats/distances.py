@@ -10,14 +10,20 @@ SAMPLES_AT_ONCE = 32
 
 
 @kernel
+def _add_smaller(own: float, row: Array, scales: Array, sums: Array) -> None:
+    for other in range(len(sums)):
+        value = row[other] * scales[other]
+        sums[other] += own if own < value else value
+
+
+@kernel
 def _add_shared(table: Array, scales: Array, first: int, shared: Array) -> None:
     """What each sample from `first` on shares with the earlier ones. Its zeros share nothing."""
     for row in table:
         for k in range(len(shared)):
-            own, sums = row[first + k] * scales[first + k], shared[k]
+            own = row[first + k] * scales[first + k]
             if own > 0:
-                for other in range(first + k):
-                    sums[other] += min(own, row[other] * scales[other])
+                _add_smaller(own, row, scales, shared[k, : first + k])
 
 
 def bray_curtis_matrix(table: Array, scales: Array) -> Array:

@@ -29,6 +29,12 @@ def signed_rank(differences: Array) -> tuple[Array, Array, Array]:
 
 
 @kernel
+def _add_to(target: Array, source: Array) -> None:
+    for i in range(len(source)):
+        target[i] += source[i]
+
+
+@kernel
 def count_subset_sums(scores: Array, ways: Array, low: Array, high: Array, origin: int) -> None:
     """Count the subsets of ascending whole `scores` by size and sum.
 
@@ -45,9 +51,7 @@ def count_subset_sums(scores: Array, ways: Array, low: Array, high: Array, origi
             for column in range(high[k] + 1, last + score + 1):
                 ways[k, column] = 0.0
             high[k] = last + score
-            source, target = ways[k - 1, first : last + 1], ways[k, first + score :]
-            for i in range(len(source)):
-                target[i] += source[i]
+            _add_to(ways[k, first + score :], ways[k - 1, first : last + 1])
 
 
 def _untied_subset_sums(n: int, largest: int) -> Array:

@@ -6,6 +6,8 @@ from ..runtime.arrays import Array
 from ..runtime.blocks import derive
 from ..runtime.compiled import kernel
 
+MOST_COMPARED_DIRECTLY = 100  # Up to a group of this size, comparing all pairs is the quickest.
+
 
 @kernel
 def _share_tied_ranks(values: Array, order: Array, ranks: Array) -> None:
@@ -93,15 +95,38 @@ def untied_ranks(values: Array) -> Array:
 
 
 @kernel
+def _add_wins(a: float, b: float, c: float, d: float, others: Array, counts: Array) -> None:
+    for j in range(len(others)):
+        x = others[j]
+        counts[j] += np.int32(a < x) + np.int32(b < x) + np.int32(c < x) + np.int32(d < x)
+
+
+@kernel
+def _compare_all(values: Array, few: Array, many: Array, wins: Array, space: tuple) -> None:
+    """Per row, the pairs in which the value from `few` is below that from `many`."""
+    own, others, counts = space
+    for row in range(len(values)):
+        for i in range(len(few)):
+            own[i] = values[row, few[i]]
+        for i in range(len(many)):
+            others[i], counts[i] = values[row, many[i]], 0
+        for i in range(0, len(few), 4):
+            _add_wins(own[i], own[i + 1], own[i + 2], own[i + 3], others, counts)
+        below = 0
+        for i in range(len(many)):
+            below += counts[i]
+        wins[row] = below
+
+
+@kernel
 def _compare_in_buckets(
     values: Array, few: Array, many: Array, wins: Array, buckets: Array, ends: Array, ordered: Array
 ) -> None:
-    """Per row, the pairs in which the value from `few` is below that from `many`.
+    """As `_compare_all`, in linear time.
 
     `few` is put in buckets, unsorted. A value of `many` is then compared with its own bucket only.
     """
     one, zero = np.uint32(1), np.uint32(0)
-    ordered[len(few) :] = np.inf
     for row in range(len(values)):
         x = values[row]
         low = high = x[few[0]]
@@ -144,6 +169,12 @@ def untied_rank_sums(values: Array, members: Array) -> Array:
         for side in ((members, ~members) if 2 * size <= n else (~members, members))
     )
     values, wins = np.ascontiguousarray(values), np.empty(len(values))
-    space = np.empty(n, np.uint32), np.empty(2 * len(few) + 2, np.uint32)
-    _compare_in_buckets(values, few, many, wins, *space, np.empty(len(few) + 4, np.float32))
+    own = np.full(len(few) + 4, np.inf, np.float32)
+    if len(few) <= MOST_COMPARED_DIRECTLY:
+        width = (len(many) + 31) // 32 * 32  # Whole vector instructions.
+        padded = own, np.zeros(width, np.float32), np.zeros(width, np.int32)
+        _compare_all(values, few, many, wins, padded)
+    else:
+        space = np.empty(n, np.uint32), np.empty(2 * len(few), np.uint32)
+        _compare_in_buckets(values, few, many, wins, *space, own)
     return size * (size + 1) / 2 + (size * (n - size) - wins if 2 * size <= n else wins)
