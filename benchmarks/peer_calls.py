@@ -182,6 +182,10 @@ SLOW = {
     ("ancom-ii", "scikit-bio"): (2, 2),
     ("deseq2", "PyDESeq2"): (2, 2),
     ("deseq2", "InMoose"): (2, 2),
-    ("edger", "edgepython"): (2, 3),
+    ("edger", "edgepython"): (2, 2),
+    ("limma-voom-tmm", "pylimma"): (2, 3),
+    ("limma-voom-tmmwsp", "pylimma"): (2, 3),
+    ("wilcoxon-clr", "R: stats"): (2, 3),
+    ("wilcoxon-rare", "R: stats"): (2, 3),
     ("edger", "InMoose"): (0, 1),
 }

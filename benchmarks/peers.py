@@ -17,9 +17,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from q2_dabench import consensus_differential_abundance, permanova
-from q2_dabench.runtime.threads import using_threads
 from q2_dabench.study.options import Options
 
 from . import data
@@ -59,7 +59,7 @@ def _against(name, options, peer, make_call, slow):
     sizes = SLOW.get((name, peer), (3, 3))[slow]
     for size in [(20, 60), *data.SIZES[:sizes]]:
         call = make_call(*prepared(*sized_study(*size), Options(**data.UNFILTERED, **options)))
-        with using_threads(1), warnings.catch_warnings():
+        with threadpool_limits(1), np.errstate(all="ignore"), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             theirs = _best(partial(cpu_seconds, call))
         ours = _our_seconds(name, options, size)
