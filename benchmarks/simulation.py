@@ -14,12 +14,12 @@ import pandas as pd
 from scipy import sparse
 
 import q2_dabench
+from q2_dabench import characterise, validate_template
 from q2_dabench.study.abundances import Abundances
 from q2_dabench.synthetic import margins as margins_module
 from q2_dabench.synthetic.realism import classifier_auc
 from q2_dabench.synthetic.results import SIMULATORS
 from q2_dabench.synthetic.template import read_template
-from q2_dabench.synthetic.validation import characterise, validate_template
 
 from . import data
 from .timing import show

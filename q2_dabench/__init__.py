@@ -30,6 +30,8 @@ _MODULES = {
     "simulate": "synthetic.simulation",
     "data_characteristics": "synthetic.characteristics",
     "equivalence_test": "synthetic.equivalence",
+    "characterise": "synthetic.validation",
+    "validate_template": "synthetic.validation",
     "validate_simulation": "synthetic.validation",
     "check_claims": "analyses.claims",
     "SimulationResult": "synthetic.results",

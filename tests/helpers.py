@@ -104,3 +104,11 @@ def assert_same_result(left, right):
             assert value == right.run
         else:
             pd.testing.assert_frame_equal(value, getattr(right, name), check_exact=True, obj=name)
+
+
+def find(browser, selector):
+    return browser.find_elements("css selector", selector)
+
+
+def figures(browser):
+    return {figure.get_attribute("data-figure") for figure in find(browser, "figure.shown")}

@@ -1,5 +1,6 @@
 """Thin wrappers around the package's functions. Their signatures come from `signatures`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import q2_dabench
@@ -54,13 +55,19 @@ def cross_study_consistency(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
     return results, report
 
 
+def _of_studies(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda studies, **options: function(studies, **options)
+
+
 def combine_studies(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
-    results = in_one_piece(ctx, q2_dabench.combine_studies, "DABenchCrossStudy", arguments)
+    function = _of_studies(q2_dabench.combine_studies)
+    results = in_one_piece(ctx, function, "DABenchCrossStudy", arguments)
     return with_report(ctx, results, "cross_study_report")
 
 
 def compare_methods(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
-    results = in_one_piece(ctx, q2_dabench.compare_methods, "DABenchComparison", arguments)
+    function = _of_studies(q2_dabench.compare_methods)
+    results = in_one_piece(ctx, function, "DABenchComparison", arguments)
     return with_report(ctx, results, "comparison_report")
 
 

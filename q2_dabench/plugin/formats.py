@@ -1,5 +1,6 @@
 """The formats that every kind of result is stored in."""
 
+import os
 from types import new_class
 from typing import Any, ClassVar
 
@@ -20,13 +21,16 @@ class DABenchRunFormat(model.TextFileFormat):
 
 class DABenchTableFormat(model.TextFileFormat):
     def _validate_(self, level: str) -> None:
-        """Only the header. The columns depend on the folder, which checks them."""
-        with self.open() as lines:
-            if "\t" not in lines.readline():
+        """The columns depend on the folder, which checks them."""
+        with self.path.open("rb") as file:
+            if b"\t" not in file.readline():
                 raise ValidationError(f"{self.path.name} has no tab-separated header.")
+            file.seek(-1, os.SEEK_END)
+            if file.read() != b"\n":
+                raise ValidationError(f"{self.path.name} ends in the middle of a line.")
 
 
-class _ResultFolder(model.DirectoryFormat):
+class ResultFolder(model.DirectoryFormat):
     schema: ClassVar[Schema]
 
     def _validate_(self, level: str) -> None:
@@ -45,7 +49,7 @@ def define_type(name: str, schema: Schema, module: str) -> tuple[Any, Any]:
     files["run"] = model.File("run.json", format=DABenchRunFormat)
     members = files | {"schema": schema, "__module__": module}
     folder = new_class(
-        f"{name}DirFmt", (_ResultFolder,), exec_body=lambda body: body.update(members)
+        f"{name}DirFmt", (ResultFolder,), exec_body=lambda body: body.update(members)
     )
     FOLDERS.append((SemanticType(name), folder))
     return FOLDERS[-1]

@@ -9,9 +9,8 @@ from qiime2.plugin import Visualization
 import q2_dabench
 
 from ..load.model import LoadModel
-from ..load.results import LoadResult, RepresentationResult, fields_of
+from ..load.results import AbsoluteAbundanceResult, LoadResult, RepresentationResult
 from ..load.settings import BOOTSTRAP_DRAWS, DEFAULT_ESTIMATOR
-from . import load_examples as examples
 from .calls import analyse, in_one_piece, viewed, with_report
 from .load_types import (
     DABenchLoadModel,
@@ -23,6 +22,7 @@ from .load_types import (
 )
 from .parameters import INPUTS, LOAD_INPUTS
 from .signatures import VIEWS, register_analysis, register_report, results_and_report
+from .storage import write_result
 from .transformers import stored_table
 
 _VIEWS = VIEWS | {"model": LoadModel}
@@ -46,7 +46,7 @@ def estimate_absolute_abundance(ctx: Any, **arguments: Any) -> tuple[Any, Any, A
     with file.open() as hdf5:  # q2-types would drop the ID that marks the table as absolute.
         result.table.to_hdf5(hdf5, generated_by="q2-dabench")
     table = ctx.make_artifact("FeatureTable[Frequency]", file)
-    loads = ctx.make_artifact("DABenchLoads", LoadResult(**fields_of(result, LoadResult)))
+    loads = ctx.make_artifact("DABenchLoads", result)
     return table, *with_report(ctx, loads, "load_report")
 
 
@@ -83,6 +83,13 @@ def _read_model(file: DABenchLoadModelFormat) -> LoadModel:
     return LoadModel.from_json(file.path.read_text(encoding="utf-8"))
 
 
+def _write_loads(result: AbsoluteAbundanceResult) -> DABenchLoadsDirFmt:
+    """Without its table, which is an artifact of its own."""
+    folder = DABenchLoadsDirFmt()
+    write_result(folder.schema, result, folder.path)
+    return folder
+
+
 def _loads_as_metadata(folder: DABenchLoadsDirFmt) -> qiime2.Metadata:
     return qiime2.Metadata(stored_table(folder, "loads"))
 
@@ -91,7 +98,7 @@ def register(plugin: Any, citations: Any) -> None:
     plugin.register_formats(DABenchLoadModelFormat, DABenchLoadModelDirFmt)
     plugin.register_semantic_types(DABenchLoadModel)
     plugin.register_artifact_class(DABenchLoadModel, DABenchLoadModelDirFmt)
-    for transformer in (_write_model, _read_model, _loads_as_metadata):
+    for transformer in (_write_model, _read_model, _write_loads, _loads_as_metadata):
         plugin.register_transformer(transformer)
 
     cited = [citations["chen2016"], citations["miller1984"]]
@@ -117,7 +124,6 @@ def register(plugin: Any, citations: Any) -> None:
         description="Keeps the measured microbial loads, and predicts the others from composition. "
         "A model with no skill on held-out samples is refused.",
         citations=cited,
-        examples={"some_measured": examples.estimate, "reused_model": examples.reuse},
     )
     register_analysis(
         plugin.pipelines,
@@ -132,7 +138,6 @@ def register(plugin: Any, citations: Any) -> None:
         description="For estimate-absolute-abundance. To match another study's features by taxon "
         "name, give a taxonomy and a level.",
         citations=cited,
-        examples={"by_id": examples.fit},
     )
     register_analysis(
         plugin.pipelines,
@@ -143,7 +148,6 @@ def register(plugin: Any, citations: Any) -> None:
         LOAD_INPUTS | _INPUTS,
         name="Test whether absolute abundances predict a host variable better than relative ones.",
         description="Cross-validates the same models on both, and bootstraps the difference.",
-        examples={"two_groups": examples.representations},
         **results_and_report(DABenchRepresentations, "Scores, differences and importances."),
     )
     for function, kind, command in [

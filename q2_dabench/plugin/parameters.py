@@ -32,7 +32,8 @@ STUDY_INPUTS = {
 LOAD_INPUTS = INPUTS | {
     "loads": (DABenchLoads, "Each sample's microbial load, from estimate-absolute-abundance."),
 }
-RESULT_INPUTS = {"results": (List[DABenchConsensus], "Consensus results, one per study.")}
+# Not `results`: in Galaxy, an input cannot share its name with an output.
+RESULT_INPUTS = {"studies": (List[DABenchConsensus], "Consensus results, one per study.")}
 
 # fmt: off
 PARAMETERS = {

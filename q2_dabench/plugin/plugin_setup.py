@@ -6,7 +6,8 @@ from qiime2.plugin import Citations, List, Plugin
 
 from .. import __version__
 from ..methods.registry import METHODS
-from . import actions, examples, formats, load_examples, loads, simulation, transformers
+from . import actions, formats, loads, simulation, transformers
+from .examples import examples_of
 from .parameters import LOAD_INPUTS, RESULT_INPUTS, STUDY_INPUTS
 from .result_types import (
     DABenchComparison,
@@ -74,6 +75,7 @@ def _register_replicated(
     )  # fmt: skip
     plugin.methods.register_function(
         function=merge,
+        examples=examples_of(merge),
         inputs={"parts": List[semantic_type]},
         input_descriptions={"parts": "All batches of one run."},
         parameters={},
@@ -95,11 +97,6 @@ register_analysis(
     "size, the methods' votes and a q-value that is calibrated by permutation. With microbial "
     "loads, it tests absolute abundances instead.",
     citations=_METHOD_CITATIONS,
-    examples={
-        "two_groups": examples.consensus,
-        "covariates": examples.adjusted_consensus,
-        "absolute_scale": load_examples.absolute_consensus,
-    },
     **results_and_report(DABenchConsensus, "Results per feature and method. Usable as metadata."),
 )
 _register_replicated(
@@ -108,7 +105,6 @@ _register_replicated(
     {"group": None, "shuffle": "group", "replicates": 100},
     name="Measure each method's false positives by shuffling labels.",
     description="Gives the samples random labels many times, and counts what each method calls.",
-    examples={"one_group": examples.shuffle},
 )
 _register_replicated(
     (actions.estimate_power, actions.power_batch, actions.merge_power),
@@ -118,7 +114,6 @@ _register_replicated(
     name="Measure power and false discoveries with known changes.",
     description="Implants changes into random halves of one group's real samples, and reports "
     "what each method and the consensus find.",
-    examples={"two_fold_changes": examples.power},
 )
 register_analysis(
     plugin.pipelines,
@@ -128,7 +123,6 @@ register_analysis(
     name="Test how much of the variation between communities each column explains.",
     description="PERMANOVA with marginal tests, and permutations that respect subjects.",
     citations=[citations["anderson2001"]],
-    examples={"two_terms": examples.permanova},
     **results_and_report(DABenchPermanova, "R2, pseudo-F and p for each term."),
 )
 _STUDIES = ["metadata", "column", "study_column", "reference", *_TESTING]
@@ -143,7 +137,6 @@ register_analysis(
     description="Runs the methods on each study, pools each taxon's effects by a random-effects "
     "model, and measures whose calls recur. With --parallel, each study is a job.",
     citations=[*_METHOD_CITATIONS, citations["dersimonian1986"]],
-    examples={"two_sites": examples.cross_study},
     **_POOLED,
 )
 register_analysis(
@@ -178,7 +171,6 @@ register_analysis(
     name="Compare the methods over many data sets.",
     description="How much each method calls, what that depends on, how far the methods agree, and "
     "how well the called features separate the groups.",
-    examples={"one_result": examples.comparison},
     **results_and_report(DABenchComparison, "Each method's figures on each data set."),
 )
 register_analysis(
@@ -189,7 +181,6 @@ register_analysis(
     name="Measure how often calls in one half of a study recur in the other.",
     description="Splits the study into random halves many times, and runs every method on both.",
     citations=_METHOD_CITATIONS,
-    examples={"three_splits": examples.split_half},
     **results_and_report(DABenchSplitHalf, "Every split's counts, and their summary."),
 )
 register_report(
@@ -198,7 +189,6 @@ register_report(
     List[DABenchConsensus],
     "Show how far the methods agree.",
     "Overlap profiles, top-20 overlap and a PCoA of the methods, over one result or many.",
-    examples={"one_result": examples.overlap},
 )
 for function, kind, command in [
     (actions.consensus_report, DABenchConsensus, "consensus-differential-abundance"),
@@ -213,4 +203,4 @@ for function, kind, command in [
         plugin, function, kind, f"Draw the report of {command}.", "From its stored results."
     )
 loads.register(plugin, citations)
-simulation.register(plugin)
+simulation.register(plugin, citations)

@@ -12,13 +12,14 @@ from qiime2.plugin import Visualization
 from ..load.results import LoadResult
 from ..results import ConsensusResult
 from ..study.options import Options
+from .examples import examples_of
 from .parameters import INPUTS, PARAMETERS
 
-REQUIRED = ("ctx", "table", "metadata", "column", "columns", "study_column", "study", "results")
+REQUIRED = ("ctx", "table", "metadata", "column", "columns", "study_column", "study", "studies")
 VIEWS = {
     "table": biom.Table,
     "taxonomy": pd.Series,
-    "results": ConsensusResult,
+    "studies": ConsensusResult,
     "loads": LoadResult,
 }
 _OPTION_DEFAULTS = {
@@ -66,6 +67,7 @@ def register_analysis(
         input_descriptions={name: text for name, (_, text) in inputs.items()},
         parameters={name: parameters[name][0] for name in names},
         parameter_descriptions={name: parameters[name][1] for name in names},
+        examples=examples_of(function),
         **details,
     )
 
@@ -77,9 +79,7 @@ def results_and_report(semantic_type: Any, what: str) -> dict[str, Any]:
     }
 
 
-def register_report(
-    plugin: Any, function: Any, kind: Any, name: str, description: str, **details: Any
-) -> None:
+def register_report(plugin: Any, function: Any, kind: Any, name: str, description: str) -> None:
     plugin.visualizers.register_function(
         function=function,
         inputs={"results": kind},
@@ -87,5 +87,5 @@ def register_report(
         parameters={},
         name=name,
         description=description,
-        **details,
+        examples=examples_of(function),
     )

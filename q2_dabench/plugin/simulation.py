@@ -8,7 +8,7 @@ from qiime2.plugin import Bool, Choices, Float, Int, List, Range, Str
 
 from ..synthetic.results import SIMULATORS
 from . import simulation_actions as actions
-from . import simulation_examples as examples
+from .examples import examples_of
 from .parameters import PARAMETERS as SHARED
 from .signatures import register_analysis, register_report, results_and_report
 from .simulation_types import (
@@ -54,9 +54,10 @@ def _one_result(kind: Any, what: str) -> dict[str, Any]:
     return {"outputs": [("results", kind)], "output_descriptions": {"results": what}}
 
 
-def register(plugin: Any) -> None:
+def register(plugin: Any, citations: Any) -> None:
     register_simulation_type(plugin)
-    add = partial(register_analysis, parameters=PARAMETERS, views=actions.VIEWS)
+    cited = [citations["kohnert2025"]]
+    add = partial(register_analysis, parameters=PARAMETERS, views=actions.VIEWS, citations=cited)
     study, run = ["metadata", "column"], ["random_seed", "n_jobs"]
     settings = {"simulator": "copula", "replicates": 10}
     settings |= dict.fromkeys(["adjust_sparsity", "adjust_effect_size"])
@@ -70,11 +71,11 @@ def register(plugin: Any) -> None:
         name="Simulate look-alike tables with known truth.",
         description="Calibrates a simulator on each group of a real table, and draws tables with "
         "the same samples and depths. The result says which features differ in each.",
-        examples={"three_replicates": examples.simulation},
         **_one_result(DABenchSimulation, "The tables and their truth. Usable as sample metadata."),
     )
     plugin.methods.register_function(
         function=actions.extract_replicate,
+        examples=examples_of(actions.extract_replicate),
         inputs={"simulation": DABenchSimulation},
         input_descriptions={"simulation": "The result of simulate. It is also the metadata."},
         parameters={"replicate": Int % Range(1, None)},
@@ -83,7 +84,6 @@ def register(plugin: Any) -> None:
         output_descriptions={"table": "The replicate's counts."},
         name="Take one table out of a simulation.",
         description="Gives an ordinary feature table. Pass the simulation itself as its metadata.",
-        examples={"second_replicate": examples.replicate},
     )
     described = _one_result(DABenchCharacteristics, "The 40 characteristics of each table.")
     add(
@@ -95,7 +95,6 @@ def register(plugin: Any) -> None:
         name="Describe a table, and its simulations, by 40 characteristics.",
         description="Sparsity, depth, diversity, correlation, mean-variance trend, clustering and "
         "effect size. With simulations, the result is an input of equivalence-test.",
-        examples={"with_a_simulation": examples.characteristics},
         **described,
     )
     tested = results_and_report(DABenchEquivalence, "Each test, its margin and its difference.")
@@ -109,7 +108,6 @@ def register(plugin: Any) -> None:
         name="Test whether simulated tables are equivalent to their templates.",
         description="Two one-sided t-tests per characteristic, with margins of one SD across the "
         "templates or, with fewer than five, across public data sets.",
-        examples={"one_template": examples.equivalence},
         **tested,
     )
     trial = {"simulators": None, "all_pipelines": False, "replicates": 10}
@@ -122,7 +120,6 @@ def register(plugin: Any) -> None:
         name="Simulate from real tables, and show how alike the results are.",
         description="simulate, data-characteristics and equivalence-test in one. With --parallel, "
         "each template is a job.",
-        examples={"default_simulator": examples.validation},
         **tested,
     )
     add(
@@ -145,7 +142,6 @@ def register(plugin: Any) -> None:
         name="Judge 27 published claims about the methods.",
         description="Runs the 14 methods on real tables, simulations or both, filtered and "
         "unfiltered, and judges the hypotheses that Kohnert and Kreutz drew from Nearing et al.",
-        examples={"one_simulation": examples.claims},
         **results_and_report(DABenchClaims, "The verdicts, and each data set's outcomes."),
     )
     register_report(

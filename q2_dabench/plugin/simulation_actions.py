@@ -1,6 +1,5 @@
 """Thin wrappers around the functions that simulate tables, and judge them."""
 
-from importlib import import_module
 from typing import Any
 
 import biom
@@ -13,6 +12,7 @@ from ..synthetic.results import (
     ClaimsResult,
     EquivalenceResult,
     SimulationResult,
+    template_names,
 )
 from .calls import analyse, in_one_piece, with_report
 from .simulation_types import DABenchSimulationDirFmt, read_replicate
@@ -36,12 +36,12 @@ def extract_replicate(simulation: DABenchSimulationDirFmt, replicate: int = 1) -
 
 
 def data_characteristics(ctx: Any, **arguments: Any) -> Any:
-    function = import_module("q2_dabench.synthetic.validation").characterise
+    function = q2_dabench.characterise
     return in_one_piece(ctx, function, "DABenchCharacteristics", arguments, VIEWS)
 
 
 def validate_template(**arguments: Any) -> CharacteristicsResult:
-    return analyse(import_module("q2_dabench.synthetic.validation").validate_template, **arguments)
+    return analyse(q2_dabench.validate_template, **arguments)
 
 
 def equivalence_test(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
@@ -52,7 +52,7 @@ def equivalence_test(ctx: Any, **arguments: Any) -> tuple[Any, Any]:
 def validate_simulation(
     ctx: Any, table: list[Any], names: list[str] | None, alpha: float, **arguments: Any
 ) -> tuple[Any, Any]:
-    named = import_module("..synthetic.template", __package__).template_names(len(table), names)
+    named = template_names(len(table), names)
     run = ctx.get_action("dabench", "validate_template")
     parts = [run(own, name=name, **arguments)[0] for own, name in zip(table, named, strict=True)]
     results, report = ctx.get_action("dabench", "equivalence_test")(parts, alpha=alpha)

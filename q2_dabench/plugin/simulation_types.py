@@ -17,7 +17,7 @@ from ..synthetic.results import (
     EquivalenceResult,
     SimulationResult,
 )
-from .formats import DABenchRunFormat, DABenchTableFormat, _ResultFolder, define_type
+from .formats import DABenchRunFormat, DABenchTableFormat, ResultFolder, define_type
 from .storage import DROPPED, Schema, read_record, read_result, read_tsv, write_result
 
 _VALUES = {"values": "template source replicate", "dropped": "kind id reason template"}
@@ -79,7 +79,7 @@ DABenchClaims, DABenchClaimsDirFmt = define_type(
 DABenchSimulation = SemanticType("DABenchSimulation")
 
 
-class DABenchSimulationDirFmt(_ResultFolder):
+class DABenchSimulationDirFmt(ResultFolder):
     """As the other results, with a BIOM file per replicate."""
 
     schema = Schema(

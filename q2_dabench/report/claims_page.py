@@ -82,7 +82,9 @@ def write_claims(result: ClaimsResult, folder: str | Path) -> None:
         "claims.html",
         {name: value for name, value in vars(result).items() if name != "run"},
         run=result.run,
-        sources=[_section(result, source) for source in result.claims["source"].unique()],
+        sources=[
+            _section(result, source) for source in result.values["source"].value_counts().index
+        ],
         failed=table(failed, where | {"method": "Method", "reason": "Why"}),
         dropped=table(result.dropped, where | {"id": "Sample", "reason": "Why"}),
     )

@@ -49,16 +49,33 @@ def read_metadata(metadata: pd.DataFrame, samples: Array, named: list[str]) -> p
     rows = rows[rows.index.isin(samples)]
     unique_text(rows.index, "sample IDs of the metadata")
     if len(absent := pd.Index(samples).difference(rows.index)):
-        advice = "Add them to the metadata, or filter them out of the table."
-        if rows.empty:
-            advice = (
-                f"None match: the metadata has {listing(metadata.index, 3)}. Check that samples "
-                "are the rows of a DataFrame, or the columns of a BIOM table, and spelled alike."
-            )
+        advice = _advice_on_absent(absent, metadata, none_match=rows.empty)
         raise InputError(
             f"Samples of the table are not in the metadata: {listing(absent)}. {advice}"
         )
     return rows.loc[samples]
+
+
+def _folded(text: str) -> str:
+    """What is left of a name without the differences that typing makes."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+
+
+def _advice_on_absent(absent: pd.Index, metadata: pd.DataFrame, none_match: bool) -> str:
+    wanted = set(absent.map(_folded))
+    if near := [name for name in metadata.index if _folded(str(name)) in wanted]:
+        return (
+            f"It has {listing(near, 3)}, which differ by letter case or spaces. Spell them alike."
+        )
+    if not none_match:
+        return "Add them to the metadata, or filter them out of the table."
+    if holders := [name for name, cells in metadata.items() if absent[0] in set(cells.map(str))]:
+        return f"The IDs are in a column, not the index. Use `metadata.set_index({holders[0]!r})`."
+    return (
+        f"None match: the metadata has {listing(metadata.index, 3)}. Check that samples are the "
+        "rows of a DataFrame, or the columns of a BIOM table, and that IDs such as 001 were read "
+        "as text."
+    )
 
 
 def _require_column(metadata: pd.DataFrame, name: str) -> None:
@@ -90,8 +107,7 @@ def as_labels(cells: pd.Series) -> Variable:
     levels = sorted(set(text))
     spellings: dict[str, list[str]] = {}
     for level in levels:
-        folded = unicodedata.normalize("NFKC", level).casefold()
-        spellings.setdefault(" ".join(folded.split()).rstrip("."), []).append(level)
+        spellings.setdefault(_folded(level), []).append(level)
     if clashes := [level for group in spellings.values() if len(group) > 1 for level in group]:
         raise InputError(
             f"Column {cells.name!r} has labels that differ only by letter case, spaces, a final "
@@ -107,8 +123,7 @@ def as_labels(cells: pd.Series) -> Variable:
 def read_variable(cells: pd.Series, options: Options) -> Variable:
     """Groups or numbers, as the user states or as the values leave no doubt."""
     name = cells.name
-    declared = isinstance(cells.dtype, pd.CategoricalDtype) and name not in options.numeric
-    if name in options.categorical or declared:
+    if _is_declared_labels(cells, options):
         return as_labels(cells)
     text = cells.map(label).astype(object)
     numbers = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float)
@@ -131,13 +146,29 @@ def read_variable(cells: pd.Series, options: Options) -> Variable:
             f"{listing(strays.index, 4)}). Write plain numbers with a decimal point, and leave "
             "missing cells empty. If these are labels, name the column in `categorical`."
         )
-    if len(spelled := text[text.str.casefold().isin(MISSING_SPELLINGS)]):
+    return read_labels(cells, options)
+
+
+def _is_declared_labels(cells: pd.Series, options: Options) -> bool:
+    by_type = isinstance(cells.dtype, pd.CategoricalDtype) and cells.name not in options.numeric
+    return cells.name in options.categorical or by_type
+
+
+def read_labels(cells: pd.Series, options: Options) -> Variable:
+    """As `as_labels`, but `NA` could be a gap, and would tie unrelated samples together."""
+    spelled = cells[cells.astype(str).str.strip().str.casefold().isin(MISSING_SPELLINGS)]
+    if len(spelled) and not _is_declared_labels(cells, options):
         raise InputError(
-            f"Column {name!r} has {listing(spelled.unique())} in {listing(spelled.index, 4)}, "
-            "which could be a group or a missing value. Empty those cells if they are missing, "
-            "or name the column in `categorical` to keep them as a group."
+            f"Column {cells.name!r} has {listing(spelled.unique())} in {listing(spelled.index, 4)}"
+            ", which could be a label or a missing value. Empty those cells if they are missing. "
+            "Otherwise choose another label, or name the column in `categorical`."
         )
     return as_labels(cells)
+
+
+def read_subjects(cells: pd.Series, options: Options) -> Array:
+    """Codes."""
+    return read_labels(require_complete(cells, "subject column"), options).values
 
 
 def require_complete(cells: pd.Series, role: str) -> pd.Series:

@@ -10,6 +10,7 @@ from scipy import sparse, special, stats
 from scipy.sparse.linalg import LinearOperator, svds
 
 from ..runtime.arrays import Array
+from ..runtime.randomness import stream
 from ..stats.linear import orthonormal_basis
 from .latent import normal_scores
 from .summaries import row_numbers
@@ -32,11 +33,18 @@ def _factors(scores: sparse.csr_matrix, known: Array) -> Array:
     def beyond(vector: Array) -> Array:
         return vector - basis @ (basis.T @ vector)
 
-    residuals = LinearOperator(
-        (m, n), lambda v: scores @ beyond(v), lambda u: beyond(scores.T @ u), dtype=float
-    )
-    directions = svds(residuals, rank, tol=1e-3, v0=np.cos(np.arange(min(m, n))))[2]
-    return beyond(directions.T) * np.sqrt(n)
+    def decompose(matrix: sparse.spmatrix) -> tuple[Array, Array]:
+        residuals = LinearOperator(
+            (m, n), lambda v: matrix @ beyond(v), lambda u: beyond(matrix.T @ u), dtype=float
+        )
+        _, strengths, directions = svds(residuals, rank, tol=1e-3, v0=np.cos(np.arange(min(m, n))))
+        return np.sort(strengths), directions[np.argsort(strengths)]
+
+    # Turning each row by an offset of its own shows how strong factors of pure noise get.
+    rows, offsets = row_numbers(scores), stream(0, "noise factor").integers(n, size=m)
+    turned = sparse.csr_matrix((scores.data, (rows, (scores.indices + offsets[rows]) % n)), (m, n))
+    strengths, directions = decompose(scores)
+    return beyond(directions[strengths > decompose(turned)[0]].T) * np.sqrt(n)
 
 
 def _shrunken(raw: Array, noise: Array, occurrences: Array) -> Array:

@@ -17,7 +17,10 @@ class Example(NamedTuple):
 
 
 def example_study(samples: int = 60, features: int = 150, random_seed: int = 0) -> Example:
-    """Log-normal communities in two groups. A tenth of the features change eightfold."""
+    """Log-normal communities in two groups. A tenth of the features change eightfold.
+
+    `load` is each sample's total, in the units of `truth`. The last quarter of the samples lack it.
+    """
     random = stream(random_seed, "example")
     feature_ids = [f"sim{number:04}" for number in range(features)]
     sample_ids = pd.Index([f"S{number:04}" for number in range(samples)], name="sample-id")
@@ -36,6 +39,9 @@ def example_study(samples: int = 60, features: int = 150, random_seed: int = 0) 
         "group": np.where(treated, "treated", "control"),
         "age": random.uniform(20, 70, samples).round(1),
         "site": random.choice(["north", "south"], samples),
+        "load": np.where(
+            np.arange(samples) < 0.75 * samples, 1e8 * amounts.sum(axis=0), np.nan
+        ).round(-6),
     }
     lineages = [
         f"d__Simulated; p__P{i % 3}; c__C{i % 3}; o__O{i % 6}; f__F{i % 12}; g__Simulated{i % 60}"

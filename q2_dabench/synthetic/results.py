@@ -1,5 +1,6 @@
 """What the simulators and their checks return. docs/simulation.md describes the columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import biom
 import pandas as pd
 
 from ..results import Result
+from ..study.errors import InputError, listing
 
 SIMULATORS = ("copula", "metasparsim", "sparsedossa2", "implant")
 REAL = "real"  # The source of a data set that was not simulated.
@@ -54,3 +56,15 @@ class ClaimsResult(Result):
     values: pd.DataFrame
     dropped: pd.DataFrame
     run: dict[str, Any]
+
+
+def template_names(count: int, names: Sequence[str] | None) -> list[str]:
+    if names is None:
+        return [f"template {number + 1}" for number in range(count)]
+    given = [str(name) for name in ([names] if isinstance(names, str) else names)]
+    if len(given) != count or len(set(given)) != count:
+        raise InputError(
+            f"There are {count} templates, and `names` has {listing(given)}. "
+            "Give each a name of its own."
+        )
+    return given

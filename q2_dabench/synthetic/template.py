@@ -15,6 +15,7 @@ from ..study.design_checks import build_design
 from ..study.errors import InputError, listing
 from ..study.options import Options
 from ..study.table import Table, describe_values
+from .results import template_names
 
 
 @dataclass(frozen=True)
@@ -93,15 +94,3 @@ def named_templates(
     return dict(
         zip(template_names(len(tables), names), zip(tables, frames, strict=True), strict=True)
     )
-
-
-def template_names(count: int, names: Sequence[str] | None) -> list[str]:
-    if names is None:
-        return [f"template {number + 1}" for number in range(count)]
-    given = [str(name) for name in ([names] if isinstance(names, str) else names)]
-    if len(given) != count or len(set(given)) != count:
-        raise InputError(
-            f"There are {count} templates, and `names` has {listing(given)}. "
-            "Give each a name of its own."
-        )
-    return given

@@ -2,11 +2,8 @@ import numpy as np
 
 from q2_dabench import compare_representations, estimate_absolute_abundance, fit_load_model
 
-from ..helpers import run
-from ..report.test_pages import browser, figures, find, show  # noqa: F401
+from ..helpers import figures, find, run
 from .studies import estimate, hide, with_fall
-
-# ruff: noqa: F811  The fixtures are imported.
 
 
 def test_load_reports(browser, show):

@@ -10,8 +10,10 @@ import qiime2
 import qiime2.sdk.usage
 
 import q2_dabench
+from benchmarks import jobs
 from q2_dabench import ConsensusResult, PowerResult, ShuffleResult
 from q2_dabench.methods.registry import METHODS
+from q2_dabench.plugin.examples import EXAMPLES
 
 from ..helpers import QUICK, assert_same_result, make_studies, make_study, run
 
@@ -25,6 +27,9 @@ ANALYSES = [
     "estimate_absolute_abundance",
     "fit_load_model",
     "compare_representations",
+    "simulate",
+    "validate_template",
+    "equivalence_test",
 ]
 REPLICATED = [
     ("shuffle_fdr", ShuffleResult, {"replicates": 6}),
@@ -54,11 +59,20 @@ def test_actions_and_functions_have_the_same_defaults(actions, name):
             assert spec.default == own[parameter].default
 
 
-def test_every_usage_example_runs(actions):
-    examples = [example for action in actions.values() for example in action.examples.values()]
-    assert examples
-    for example in examples:
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_every_usage_example_runs(actions, name):
+    for example in actions[name].examples.values():
         example(qiime2.sdk.usage.ExecutionUsage())
+
+
+def test_every_action_has_help_an_example_and_a_benchmark(actions):
+    assert actions.keys() == EXAMPLES.keys() == {job.action for job in jobs.EVERY}
+    for action in actions.values():
+        signature = action.signature
+        assert action.examples and action.description
+        assert not signature.inputs.keys() & signature.outputs.keys()  # Galaxy confuses them.
+        for part in (signature.inputs | signature.parameters).values():
+            assert part.has_description()
 
 
 def test_declared_categorical_numbers_are_groups(actions, inputs):

@@ -5,14 +5,9 @@ import qiime2
 from qiime2.plugin import ValidationError
 
 import q2_dabench
-from q2_dabench.synthetic.validation import characterise
+from q2_dabench import characterise
 
 from ..helpers import assert_same_result, make_study
-
-
-@pytest.fixture(scope="module")
-def actions():
-    return qiime2.sdk.PluginManager().plugins["dabench"].actions
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 """The reports, in a real browser."""
 
-import os
 import time
 
 import pandas as pd
@@ -8,63 +7,13 @@ import pytest
 
 import q2_dabench
 
-from ..helpers import QUICK, make_studies, make_study, missing, require_program, run
+from ..helpers import QUICK, figures, find, make_studies, make_study, run
 
 HOSTILE = [
     "</script><script>window.hacked=1</script>",
     "<img src=x onerror=window.hacked=1>",
     "=cmd()",
 ]
-QUIET = (
-    "headless disable-gpu disable-quic no-first-run disable-background-networking "
-    "disable-component-update disable-sync"
-)
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    try:
-        from selenium import webdriver
-        from selenium.webdriver.chrome.service import Service
-    except ImportError:
-        missing("selenium")
-    options = webdriver.ChromeOptions()
-    options.binary_location = require_program("chromium")
-    for flag in QUIET.split() + ["no-sandbox"] * (os.geteuid() == 0) + ["window-size=1250,900"]:
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    downloads = tmp_path_factory.mktemp("downloads")
-    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
-    with webdriver.Chrome(
-        service=Service(require_program("chromedriver")), options=options
-    ) as driver:
-        driver.downloads = downloads
-        yield driver
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    def open_report(result):
-        q2_dabench.write_report(result, tmp_path)
-        browser.get((tmp_path / "index.html").as_uri())
-        assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
-        assert not browser.execute_script(
-            "return performance.getEntries().some(e => /^http/.test(e.name))"
-        )
-        assert len(find(browser, "figure.shown .plot-container")) == len(
-            find(browser, "figure.shown")
-        )
-        return find(browser, "body")[0].text
-
-    return open_report
-
-
-def find(browser, selector):
-    return browser.find_elements("css selector", selector)
-
-
-def figures(browser):
-    return {figure.get_attribute("data-figure") for figure in find(browser, "figure.shown")}
 
 
 def column(browser, number):

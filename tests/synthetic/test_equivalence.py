@@ -7,12 +7,11 @@ from statsmodels.stats.weightstats import DescrStatsW
 
 import q2_dabench
 from benchmarks import simulation as public
-from q2_dabench import InputError, equivalence_test
+from q2_dabench import InputError, characterise, equivalence_test
 from q2_dabench.synthetic.characteristics import NAMES
 from q2_dabench.synthetic.equivalence import two_one_sided_tests
 from q2_dabench.synthetic.margins import public_templates
 from q2_dabench.synthetic.results import CharacteristicsResult
-from q2_dabench.synthetic.validation import characterise
 
 from ..helpers import make_study, needs_shared_data
 

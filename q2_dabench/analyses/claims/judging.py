@@ -13,13 +13,16 @@ from .collection_rules import USUALLY
 from .evidence import DataSet, Unknown
 from .table import Claim
 
-FEWEST_DATA_SETS, FURTHEST_OUTLOOK = 21, 10_000
+FEWEST_DATA_SETS = 21
 VALIDATED, REJECTED, UNDECIDED = "validated", "not validated", "undecided"
 
 
 def _data_sets_needed(share: float, judged: int) -> int:
     """How many would settle a `usually` claim, if its share stayed as it is."""
-    sizes = np.arange(max(judged + 1, FEWEST_DATA_SETS), max(judged + 2, FURTHEST_OUTLOOK + 1))
+    first = max(judged + 1, FEWEST_DATA_SETS)
+    sizes = np.append(
+        np.arange(first, first + 100), np.geomspace(first + 100, 100 * first, 50).round()
+    )
     lower, upper = exact_interval(np.rint(share * sizes), sizes)
     settled = (lower >= USUALLY) | (upper < USUALLY)
     return int(sizes[settled.argmax() if settled.any() else -1])

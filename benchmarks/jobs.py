@@ -1,0 +1,87 @@
+"""What `benchmarks.actions` runs: every action, with the arguments that users would give."""
+
+from typing import NamedTuple
+
+
+class Made(NamedTuple):
+    """The table, the metadata, or the result of the job with this name."""
+
+    name: str
+
+
+class Job(NamedTuple):
+    action: str
+    arguments: dict
+    function: str = ""  # In `q2_dabench`, if it has another name there. "-" if there is none.
+    variant: str = ""
+
+    @property
+    def name(self):
+        return f"{self.action} {self.variant}".strip()
+
+
+TABLE = {"table": Made("table"), "metadata": Made("metadata")}
+STUDY = TABLE | {"column": "group"}
+STUDIES = STUDY | {"table": [Made("table")]}
+BY_SITE = STUDIES | {"study_column": "site"}
+LOADS = {"load_column": "load"}
+CONSENSUS = "consensus_differential_abundance"
+
+# The four that the product is named for. They run at every size.
+MAIN = [
+    Job(CONSENSUS, STUDY),
+    Job("shuffle_fdr", STUDY),
+    Job("cross_study_consistency", BY_SITE),
+    Job("estimate_absolute_abundance", TABLE | LOADS),
+]
+DESIGNS = [
+    Job(CONSENSUS, STUDY | {"covariates": ["age", "site"]}, variant="with covariates"),
+    Job(CONSENSUS, STUDY | {"subject": "subject"}, variant="with subjects"),
+    Job(CONSENSUS, STUDY | {"column": "site"}, variant="of three groups"),
+    Job(CONSENSUS, STUDY | LOADS, variant="with loads"),
+]
+UNFILTERED = Job(CONSENSUS, STUDY | {"min_prevalence": 0.0}, variant="unfiltered")
+RESULTS = [Made(CONSENSUS), Made(f"{CONSENSUS} with covariates")]
+OTHERS = [
+    Job("estimate_power", STUDY | {"replicates": 5}),
+    Job("permanova", TABLE | {"columns": ["group", "age"]}),
+    Job("split_half_replicability", STUDY),
+    Job("combine_studies", {"studies": RESULTS}),
+    Job("compare_methods", {"studies": RESULTS}),
+    Job("fit_load_model", TABLE | LOADS),
+    Job("compare_representations", STUDY | LOADS),
+    Job("simulate", STUDY),
+    Job("extract_replicate", {"simulation": Made("simulate")}, "-"),
+    Job("data_characteristics", STUDY | {"simulations": [Made("simulate")]}, "characterise"),
+    Job("equivalence_test", {"characteristics": [Made("data_characteristics")]}),
+    Job("validate_simulation", STUDIES),
+    Job("check_claims", STUDIES),
+]
+BLOCKS = [
+    Job("shuffle_batch", STUDY | {"replicates": 10}, "shuffle_fdr"),
+    Job("merge_shuffle", {"parts": [Made("shuffle_batch")]}, "merge_shuffles"),
+    Job("power_batch", STUDY | {"replicates": 1}, "estimate_power"),
+    Job("merge_power", {"parts": [Made("power_batch")]}),
+    Job("consensus_of_study", BY_SITE | {"study": "east"}),
+    Job("validate_template", STUDY | {"simulators": ["copula"]}),
+]
+REPORTS = [
+    Job(visualizer, {"results": results}, "write_report")
+    for visualizer, results in {
+        "consensus_report": Made(CONSENSUS),
+        "overlap_profiles": RESULTS,
+        "shuffle_report": Made("shuffle_fdr"),
+        "power_report": Made("estimate_power"),
+        "permanova_report": Made("permanova"),
+        "cross_study_report": Made("cross_study_consistency"),
+        "comparison_report": Made("compare_methods"),
+        "split_half_report": Made("split_half_replicability"),
+        "load_report": Made("estimate_absolute_abundance"),
+        "load_model_report": Made("fit_load_model"),
+        "representations_report": Made("compare_representations"),
+        "equivalence_heatmap": Made("equivalence_test"),
+        "claims_report": Made("check_claims"),
+    }.items()
+]
+EVERY = [*MAIN, *DESIGNS, *OTHERS, *BLOCKS, *REPORTS]
+BY_NAME = {job.name: job for job in [*EVERY, UNFILTERED]}

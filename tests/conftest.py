@@ -1,0 +1,33 @@
+import pytest
+
+import q2_dabench
+from benchmarks.browser import open_browser
+
+from .helpers import find, require_program
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    require_program("chromium")
+    require_program("chromedriver")
+    downloads = tmp_path_factory.mktemp("downloads")
+    with open_browser(downloads) as driver:
+        driver.downloads = downloads
+        yield driver
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    def open_report(result):
+        q2_dabench.write_report(result, tmp_path)
+        browser.get((tmp_path / "index.html").as_uri())
+        assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
+        assert not browser.execute_script(
+            "return performance.getEntries().some(e => /^http/.test(e.name))"
+        )
+        assert len(find(browser, "figure.shown .plot-container")) == len(
+            find(browser, "figure.shown")
+        )
+        return find(browser, "body")[0].text
+
+    return open_report
