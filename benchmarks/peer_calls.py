@@ -177,7 +177,7 @@ SLOW = {
     ("edger", "R: edgeR"): (2, 2),
     ("metagenomeseq", "R: metagenomeSeq"): (2, 2),
     ("maaslin2", "R: lmerTest"): (1, 2),
-    ("permanova", "R: vegan"): (2, 3),
+    ("permanova", "R: vegan"): (2, 2),
     ("permanova", "scikit-bio"): (2, 3),
     ("ancom-ii", "scikit-bio"): (2, 2),
     ("deseq2", "PyDESeq2"): (2, 2),

@@ -1,7 +1,7 @@
 """How processor time and memory grow with the job, on one thread.
 
 Usage: python -m benchmarks.scaling [methods | runs | largest | unfiltered]. Without a name, the
-first three run. `unfiltered` takes about ten minutes.
+first three run. `unfiltered` takes about eight minutes.
 """
 
 import sys
