@@ -113,13 +113,26 @@ def against_rarefy():
     show("reference/cdi through qiime", [{"ours": ours, "rarefy": theirs, "ratio": ours / theirs}])
 
 
+def unfiltered():
+    """Through `qiime` only, which does all that the other two do."""
+    with tempfile.TemporaryDirectory() as name, open_browser(name) as browser:
+        folder = Path(name)
+        write_inputs(folder, *data.sized_study(2300, 65000))
+        arguments = jobs.STUDY | {"min_prevalence": 0}
+        seconds, peak = through_qiime(folder, f"dabench {jobs.CONSENSUS}", arguments)
+        qiime2.Visualization.load(f"{name}/outputs/report.qzv").export_data(f"{name}/page")
+        row = {"qiime": seconds, "qiime GB": peak} | page_figures(browser, folder / "page")
+    show("The default run on 2,300 x 65,000, unfiltered", [row])
+
+
 PARTS = {
     "rarefy": against_rarefy,
     "quick": partial(at_size, 200, 2000, jobs.MAIN + jobs.DESIGNS),
     "small": partial(at_size, 20, 200, jobs.EVERY),
     "usual": partial(at_size, 200, 2000, jobs.EVERY),
-    "large": partial(at_size, 2000, 5000, jobs.MAIN),
-    "largest": partial(at_size, 2300, 65000, [*jobs.MAIN, jobs.UNFILTERED]),
+    "large": partial(at_size, 2000, 5000, jobs.MAIN_AT_SCALE),
+    "largest": partial(at_size, 2300, 65000, jobs.MAIN_AT_SCALE),
+    "unfiltered": unfiltered,
 }
 
 if __name__ == "__main__":

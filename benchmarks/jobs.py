@@ -34,13 +34,18 @@ MAIN = [
     Job("cross_study_consistency", BY_SITE),
     Job("estimate_absolute_abundance", TABLE | LOADS),
 ]
+# Time is linear in the replicates, and a hundred would take most of an hour.
+MAIN_AT_SCALE = [
+    MAIN[0],
+    Job("shuffle_fdr", STUDY | {"replicates": 4}, variant="4 times"),
+    *MAIN[2:],
+]
 DESIGNS = [
     Job(CONSENSUS, STUDY | {"covariates": ["age", "site"]}, variant="with covariates"),
     Job(CONSENSUS, STUDY | {"subject": "subject"}, variant="with subjects"),
     Job(CONSENSUS, STUDY | {"column": "site"}, variant="of three groups"),
     Job(CONSENSUS, STUDY | LOADS, variant="with loads"),
 ]
-UNFILTERED = Job(CONSENSUS, STUDY | {"min_prevalence": 0.0}, variant="unfiltered")
 RESULTS = [Made(CONSENSUS), Made(f"{CONSENSUS} with covariates")]
 OTHERS = [
     Job("estimate_power", STUDY | {"replicates": 5}),
@@ -84,4 +89,4 @@ REPORTS = [
     }.items()
 ]
 EVERY = [*MAIN, *DESIGNS, *OTHERS, *BLOCKS, *REPORTS]
-BY_NAME = {job.name: job for job in [*EVERY, UNFILTERED]}
+BY_NAME = {job.name: job for job in [*EVERY, *MAIN_AT_SCALE]}

@@ -141,12 +141,12 @@ def speed():
 
 
 def claims():
-    studies = [load(name) for name in TEMPLATES]
+    """Without the four templates of over 7,000 features, on which the 14 methods take minutes."""
+    names = TEMPLATES[:10]
+    studies = [load(name) for name in names]
     simulations = [q2_dabench.simulate(*study, "group") for study in studies]
     tables, frames = (list(part) for part in zip(*studies, strict=True))
-    result = q2_dabench.check_claims(
-        tables, frames, "group", simulations=simulations, names=TEMPLATES
-    )
+    result = q2_dabench.check_claims(tables, frames, "group", simulations=simulations, names=names)
     show("Claims", result.claims.drop(columns=["text", "kind", "reason", "measure"]))
     return result
 

@@ -14,7 +14,7 @@ from ..stats.ranks import midranks
 from ..study.abundances import Abundances
 from ..study.design import Design
 from ..synthetic.implant import thin
-from .baseline import PSEUDOCOUNT, _as_reads, _share_to_keep
+from .baseline import PSEUDOCOUNT, as_reads, share_to_keep
 
 TESTS = tuple(
     Method(name, __name__, "", "no other tool", unit)
@@ -55,11 +55,11 @@ class AbsoluteTests:
 
     def once(self, logs: Array, random: np.random.Generator) -> Estimates:
         """Tests by features, with the loads taken as known."""
-        reads = _as_reads(self.data)
+        reads = as_reads(self.data)
         sizes = reads.sum(axis=0) / np.exp(logs - logs.mean())
         # Where loads are low, a read stands for fewer cells, and an unchanged rare taxon is found
         # more often. So the groups are thinned to the same reads per cell.
-        kept = _share_to_keep(sizes, self.design)
+        kept = share_to_keep(sizes, self.design)
         typical = np.median(sizes * kept)
         amounts = thin(reads, kept, random) * (typical / (sizes * kept))
         everywhere = self.data.present.all(axis=1, keepdims=True)

@@ -64,7 +64,7 @@ def _sparse_reads(data: Abundances) -> sparse.csr_matrix:
     return _with_values(table, np.ceil(reads - 1e-3))
 
 
-def _as_reads(data: Abundances) -> Array:
+def as_reads(data: Abundances) -> Array:
     return data.counts if data.are_reads else _sparse_reads(data).toarray()
 
 
@@ -76,7 +76,7 @@ def _on_reference(counts: sparse.csr_matrix, weights: Array, reference: Array) -
     )
 
 
-def _share_to_keep(sizes: Array, design: Design) -> Array:
+def share_to_keep(sizes: Array, design: Design) -> Array:
     """The thinning that gives all groups one distribution of sizes, given the covariates."""
     x, logs = design.matrix, np.log(sizes)
     coefficients = least_squares(logs[None], x).coefficients[0]
@@ -113,7 +113,7 @@ def find_baseline(data: Abundances, design: Design, units: Exchangeable) -> Base
         return tuple(units.responses(view) @ units.tested.T for view in views)
 
     def matched(reference: Array) -> Baseline:
-        kept = _share_to_keep(_on_reference(counts, weights, reference).sizes, design)
+        kept = share_to_keep(_on_reference(counts, weights, reference).sizes, design)
         thinned = thin(counts.data, kept[counts.indices], random)
         return _on_reference(_with_values(counts, thinned), weights, reference)
 

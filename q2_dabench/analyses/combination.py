@@ -37,6 +37,12 @@ def _cases(results: dict[str, ConsensusResult], cases: Sequence[str] | None) -> 
             )
     if len({bool(result.run["levels"]) for result in results.values()}) > 1:
         raise InputError("Some studies tested groups and others a number. They cannot be pooled.")
+    absolute = [name for name, result in results.items() if "loads" in result.run]
+    if 0 < len(absolute) < len(results):
+        raise InputError(
+            f"Only {listing(absolute)} tested absolute abundances, which cannot be pooled with "
+            "relative ones. Run all studies with loads, or none."
+        )
     first_rows = [result.features.iloc[0] for result in results.values()]
     sides = [{row["compared"], row["reference"]} for row in first_rows]
     if not cases and all(side == sides[0] for side in sides):

@@ -11,11 +11,9 @@ from ..methods.outcome import COLUMNS
 from ..methods.runner import MethodRun, Runner
 from ..results import ConsensusResult, by_evidence
 from ..runtime.arrays import Array
+from ..runtime.blocks import per_row
 from ..runtime.progress import progress_bar
 from ..runtime.threads import using_threads
-from ..stats.rank_tests import rank_sum
-from ..stats.ranks import midranks
-from ..study.abundances import Abundances
 from ..study.cohort import Cohort, build_cohort, read_inputs
 from ..study.columns import read_variable
 from ..study.design import Design
@@ -31,18 +29,6 @@ from .scale_comparison import compare_scales
 from .verdicts import Verdict, decide, explain, overall_test
 
 TOP_FEATURES = 12  # Per contrast, how many keep their per-sample abundances for the report.
-
-
-def _aurocs(data: Abundances, design: Design, pair: tuple[int, int]) -> dict[str, Array | float]:
-    """How well each feature alone separates two groups, in either direction."""
-    if design.is_numeric:
-        return {"auroc_relative": np.nan, "auroc_clr": np.nan}
-    samples, two_groups = design.of_pair(pair)
-    views = {"auroc_relative": data.proportions, "auroc_clr": data.aitchison}
-    return {
-        name: (1 + np.abs(rank_sum(midranks(values[:, samples]), two_groups.second)[2])) / 2
-        for name, values in views.items()
-    }
 
 
 def _feature_table(
@@ -67,9 +53,9 @@ def _feature_table(
         "q": verdict.q,
         "significant": verdict.significant,
         "note": explain(verdict, contrast.sign),
-        **_aurocs(cohort.data, design, contrast.pair),
+        **diagnostics.aurocs(cohort.data, design, contrast.pair),
         "prevalence": cohort.data.present.mean(axis=1),
-        "mean_share": cohort.data.proportions.mean(axis=1),
+        "mean_share": per_row(lambda rows: rows.mean(axis=1), cohort.data.shares),
         "taxon": [names[lineage] for lineage in cohort.lineages],
         "lineage": cohort.lineages,
     }
@@ -143,10 +129,10 @@ def _top_abundances(
     columns = {
         "feature-id": np.repeat(cohort.features[rows], len(samples)),
         "sample-id": np.tile(samples, len(rows)),
-        "share": cohort.data.proportions[rows].ravel(),
+        "share": cohort.data.shares[rows].ravel(),
     }
     if scale:
-        columns["absolute"] = (cohort.data.proportions[rows] * scale.analysed_loads).ravel()
+        columns["absolute"] = (cohort.data.shares[rows] * scale.analysed_loads).ravel()
     return pd.DataFrame(columns)
 
 

@@ -40,7 +40,7 @@ def depth_note(data: Abundances, design: Design) -> list[str]:
     ]
 
 
-def _looks_like_subjects(cells: pd.Series) -> bool:
+def looks_like_subjects(cells: pd.Series) -> bool:
     values = cells[has_value(cells)].astype(str)
     distinct = values.nunique()
     if len(values) < 0.9 * len(cells) or not 2 <= distinct <= 0.9 * len(values):
@@ -59,7 +59,7 @@ def subject_note(cohort: Cohort, column: str, options: Options) -> list[str]:
         f"{len(cells)} samples. Samples of one subject are not independent, so every p and q here "
         "may be far too small. If it is one, run again with it as `subject`."
         for name, cells in cohort.rows.items()
-        if name not in (column, *options.covariates) and _looks_like_subjects(cells)
+        if name not in (column, *options.covariates) and looks_like_subjects(cells)
     ]
 
 

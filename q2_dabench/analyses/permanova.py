@@ -20,6 +20,7 @@ from ..study.columns import read_variable
 from ..study.design import Design
 from ..study.design_checks import build_design
 from ..study.errors import InputError
+from ..study.limits import require_room_for_distances
 from ..study.options import Options, require_choice, require_whole
 from . import diagnostics
 from .permutations import Exchangeable
@@ -86,6 +87,7 @@ def permanova(
         cohort = build_cohort(
             read_inputs(table, metadata, terms, taxonomy, settings), terms, settings
         )
+        require_room_for_distances(len(cohort.rows))
         designs = {}
         for term in terms:
             others = replace(settings, reference=None, covariates=[t for t in terms if t != term])
@@ -93,6 +95,8 @@ def permanova(
             designs[term] = build_design(tested, cohort.rows, others, cohort.samples_dropped)[0]
         gower, x = _gower_matrix(cohort.data, distance, relative), designs[terms[0]].matrix
         total, model, residual_df = np.trace(gower), _explained(gower, x), len(x) - x.shape[1]
+        if total < 1e-12:
+            raise InputError("All samples have the same composition: there is nothing to explain.")
         rows = []
         for term, design in designs.items():
             df, squares = design.tested_columns.stop - 1, model - _explained(gower, design.nuisance)

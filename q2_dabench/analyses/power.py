@@ -133,7 +133,7 @@ def estimate_power(
     stress = Scenario(1, share_changed, one_way, depth_ratio, bloom)
     with using_threads(settings.n_jobs):
         inputs = read_inputs(table, metadata, [column], taxonomy, settings)
-        inputs, group = replication.one_group(inputs, column, group)
+        inputs, group = replication.one_group(inputs, column, group, settings)
         pool = build_cohort(inputs, [column], settings)
         if not pool.data.are_reads:
             raise InputError(

@@ -6,7 +6,7 @@ from scipy.spatial.distance import pdist, squareform
 from ..load.inputs import Profiles
 from ..load.views import Composition
 from ..runtime.randomness import stream
-from .diagnostics import _looks_like_subjects
+from .diagnostics import looks_like_subjects
 
 MOST_COMPARED = 1000
 TWIN_RATIO, TWIN_SHARE = 0.5, 0.25
@@ -25,7 +25,7 @@ def repeated_sampling_notes(profiles: Profiles, data: Composition) -> list[str]:
         f"column {name!r} looks like a subject identifier, with {cells.nunique()} values for "
         f"{len(cells)} samples"
         for name, cells in profiles.rows.items()
-        if _looks_like_subjects(cells)
+        if looks_like_subjects(cells)
     ]
     if (share := share_with_twin(data)) > TWIN_SHARE:
         signs.append(f"{share:.0%} of the samples have a very close neighbour in the table")

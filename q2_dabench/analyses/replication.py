@@ -12,7 +12,12 @@ from ..runtime.arrays import Array
 from ..runtime.progress import progress_bar
 from ..runtime.threads import parallel_map
 from ..study.cohort import Cohort, Inputs
-from ..study.columns import Variable, as_labels, has_value, require_complete
+from ..study.columns import (
+    Variable,
+    has_value,
+    read_labels,
+    read_subjects,
+)
 from ..study.design import FEWEST_IN_GROUP, Design
 from ..study.design_checks import build_design, find_level
 from ..study.errors import InputError
@@ -36,12 +41,14 @@ class Calls(NamedTuple):
     p: Array
 
 
-def one_group(inputs: Inputs, column: str, group: str | None) -> tuple[Inputs, str]:
+def one_group(
+    inputs: Inputs, column: str, group: str | None, options: Options
+) -> tuple[Inputs, str]:
     """The samples of a group, by default the largest, and those with no value, to be reported."""
     labelled = has_value(inputs.rows[column])
     if not labelled.any():
         raise InputError(f"Column {column!r} has no value for any sample of the table.")
-    groups = as_labels(inputs.rows[column][labelled])
+    groups = read_labels(inputs.rows[column][labelled], options)
     code = (
         np.bincount(groups.values).argmax() if group is None else find_level(groups, group, "group")
     )
@@ -54,7 +61,7 @@ def independent_units(cohort: Cohort, options: Options) -> Array:
     """Each sample's subject or, without subjects, its own number."""
     if options.subject is None:
         return np.arange(len(cohort.rows))
-    return as_labels(require_complete(cohort.rows[options.subject], "subject column")).values
+    return read_subjects(cohort.rows[options.subject], options)
 
 
 def require_two_halves(units: Array, group: str, options: Options) -> None:

@@ -14,7 +14,7 @@ from ..study.design import FEWEST_IN_GROUP
 from ..study.errors import InputError
 from .absolute_scale import AbsoluteScale
 from .absolute_tests import AbsoluteTests, satterthwaite_df
-from .baseline import PSEUDOCOUNT, _as_reads
+from .baseline import PSEUDOCOUNT, as_reads
 from .contrasts import Contrast
 from .verdicts import decide
 
@@ -49,7 +49,7 @@ def _held_out_effects(scale: AbsoluteScale, contrast: Contrast) -> dict[str, Arr
     except InputError:  # Among these samples, a covariate cannot be told from the tested column.
         return {}
     features, data = scale.cohort.data.take(both)
-    reads = _as_reads(data)
+    reads = as_reads(data)
     log_shares = np.log((reads + PSEUDOCOUNT) / reads.sum(axis=0))
     loads = {"measured": scale.loads.measured, "held_out": scale.loads.held_out, "constant": 0}
     columns = {}

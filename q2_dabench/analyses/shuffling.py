@@ -102,7 +102,7 @@ def shuffle_fdr(
     with using_threads(settings.n_jobs):
         inputs, real = read_inputs(table, metadata, [column], taxonomy, settings), None
         if shuffle == "group":
-            inputs, group = replication.one_group(inputs, column, group)
+            inputs, group = replication.one_group(inputs, column, group, settings)
             settings = replace(settings, reference=None)  # Random halves have none.
         cohort = build_cohort(inputs, [column], settings)
         units, runner = (

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..methods.runner import MethodRun
 from ..runtime.arrays import Array
+from ..runtime.blocks import per_row
 from ..runtime.randomness import stream
 from ..study.abundances import Abundances
 from ..study.design import Design
@@ -60,13 +61,12 @@ def _verdict(
     features, data = whole.take(samples)
     units = Exchangeable(design)
     baseline = find_baseline(data, design, units)
-    estimates = design.estimate(
-        np.vstack([baseline.logs, np.log2(baseline.sizes / baseline.depths)])
-    )
+    estimates = design.estimate(baseline.logs)
+    shift = design.estimate(np.log2(baseline.sizes / baseline.depths)[None])
+    shared_shift = np.sign(np.nan_to_num(shift.effect[0, 0])) * (shift.p[0, 0] < 0.05)
     effect = np.nan_to_num(estimates.effect[0])
-    shared_shift = np.sign(effect[-1]) * (estimates.p[0, -1] < 0.05)
-    direction = np.sign(effect[:-1])
-    effect = _spread(effect[:-1], features, 0.0)
+    direction = np.sign(effect)
+    effect = _spread(effect, features, 0.0)
 
     votes, opposite_votes, voters = count_votes(effect, contrast, runs)
 
@@ -74,7 +74,7 @@ def _verdict(
     smallest_q = 0.0
     if options.rule == "calibrated":
         # Where most features change, the baseline can be wrong. The plain share must then agree.
-        share = units.responses(np.sqrt(data.proportions)) @ units.tested[0]
+        share = per_row(lambda rows: units.responses(np.sqrt(rows)) @ units.tested[0], data.shares)
         direction = direction * (share * direction > 0)
         random = stream(options.random_seed, "permutations")
         result = calibrate(baseline, units, direction, permutations_for(options.alpha), random)
@@ -82,7 +82,7 @@ def _verdict(
         significant, smallest_q = q < options.alpha, result.smallest_q
     else:
         significant = wins_vote(votes, voters, options.rule)
-    se = _spread(estimates.se[0, :-1], features, np.nan)
+    se = _spread(estimates.se[0], features, np.nan)
     return Verdict(
         effect,
         se,

@@ -8,8 +8,7 @@ import pandas as pd
 
 from ..runtime.arrays import Array
 from ..study.cohort import read_inputs
-from ..study.columns import as_labels, require_complete
-from ..study.errors import InputError
+from ..study.columns import read_subjects
 from ..study.options import Options
 from ..study.table import Table, describe_values, read_table
 from ..study.taxonomy import collapse, read_lineages, readable_name
@@ -47,7 +46,7 @@ class Profiles:
     def units(self, subject: str | None) -> Array:
         if subject is None:
             return np.arange(len(self.rows))
-        return as_labels(require_complete(self.rows[subject], "subject column")).values
+        return read_subjects(self.rows[subject], Options())
 
 
 def read_profiles(
@@ -60,8 +59,6 @@ def read_profiles(
     if metadata is None and not columns and options.subject is None:
         metadata = pd.DataFrame(index=read_table(table).samples)
     inputs = read_inputs(table, metadata, columns, taxonomy, options)
-    if not inputs.table.values.nnz:
-        raise InputError("Every value of the table is zero. Give read counts or proportions.")
     lineages = pd.Series("", index=inputs.table.features)
     if taxonomy is not None:
         lineages = read_lineages(taxonomy, inputs.table.features)

@@ -9,16 +9,15 @@ from ..runtime.arrays import Array
 from ..runtime.blocks import Derived, Rows, derive, keep, per_row
 from ..stats.negative_binomial import CountModel, LogLikelihood
 from ..stats.normalisation import rle_library_sizes
-from ..stats.optimise import spline_peak
 from ..stats.pvalues import normal_p
+from ..stats.tagwise import GRID, moving_average, tagwise
 from ..study.abundances import Abundances
 from ..study.design import Design
 from ..study.options import Options
 from .edger_exact import ConditionalLikelihood, exact_test, pseudo_counts
 from .outcome import Outcome, from_p
 
-PRIOR_DF, PRIOR_COUNT = 10, 0.125
-GRID = np.linspace(-6, 6, 11)  # Log2 of the tagwise over the common dispersion.
+PRIOR_COUNT = 0.125
 
 
 def prepare(data: Abundances) -> tuple[Rows, Array]:
@@ -52,19 +51,6 @@ def _maximise(function: Callable[[float], float], low: float, high: float, withi
     return optimize.minimize_scalar(lambda x: -function(x), **settings).x
 
 
-def _moving_average(values: Array, by: Array, width: int) -> Array:
-    order, m = np.argsort(by, kind="stable"), len(values)
-    sums = np.cumsum(np.vstack([0 * values[0], values[order]]), axis=0)
-    ends = np.arange(1, m + 1) + width // 2
-    starts, ends = np.maximum(ends - width, 0), np.minimum(ends, m)
-    return ((sums[ends] - sums[starts]) / (ends - starts)[:, None])[np.argsort(order)]
-
-
-def _tagwise(common: float, own: Array, shared: Array, residual_df: int) -> Array:
-    peak = spline_peak(own + PRIOR_DF / residual_df * shared)
-    return common * 2 ** (GRID[0] + peak * (GRID[1] - GRID[0]))
-
-
 def _classic_dispersions(counts: Rows, sizes: Array, labels: Array) -> Array:
     common_size = np.exp(np.log(sizes).mean())
     groups = [(_of_samples(counts, labels == g), sizes[labels == g]) for g in np.unique(labels)]
@@ -83,8 +69,8 @@ def _classic_dispersions(counts: Rows, sizes: Array, labels: Array) -> Array:
     common = best(likelihood_at(best(likelihood_at(0.01))))
     own = likelihood_at(common).per_feature(common * 2**GRID)
     abundance = _rates(*_with_prior_count(counts, sizes, 2), common)
-    shared = _moving_average(own, abundance, max(int(0.3 * len(counts)), 1))
-    return _tagwise(common, own, shared, len(sizes) - len(groups))
+    shared = moving_average(own, abundance, max(int(0.3 * len(counts)), 1))
+    return tagwise(common, own, shared, len(sizes) - len(groups))
 
 
 def _classic(counts: Rows, sizes: Array, design: Design) -> tuple[Array, None, Array]:
@@ -119,7 +105,7 @@ def _glm(counts: Rows, sizes: Array, design: Design) -> tuple[Array, Array, Arra
 
     common = _maximise(lambda root: adjusted_profile(root**4).sum(), 0, 4**0.25, 1e-4) ** 4
     own = np.column_stack([adjusted_profile(common * 2**point) for point in GRID])
-    dispersions = _tagwise(common, own, own.mean(axis=0), len(x) - x.shape[1])
+    dispersions = tagwise(common, own, own.mean(axis=0), len(x) - x.shape[1])
 
     coefficients = model.fit(counts, dispersions, coefficients)[0]
     full, contrasts, roots = (

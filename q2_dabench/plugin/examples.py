@@ -79,7 +79,8 @@ EXAMPLES: dict[str, dict[str, dict[str, Any]]] = {
     "validate_simulation": {"default_simulator": STUDIES | TRIAL},
     "validate_template": {"default_simulator": STUDY | TRIAL},
     "check_claims": {"one_simulation": {"simulations": [Given("simulation")]}},
-} | {
+}
+EXAMPLES |= {
     visualizer: {"stored_results": {"results": Given(name)}}
     for visualizer, name in {
         "consensus_report": "north",

@@ -1,8 +1,13 @@
 """Distances between samples."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
+from scipy import sparse
 
 from ..runtime.arrays import Array
+from ..runtime.blocks import MOST_KEPT_CELLS
 from ..runtime.compiled import kernel
 from ..runtime.threads import parallel_map
 
@@ -26,15 +31,18 @@ def _add_shared(table: Array, scales: Array, first: int, shared: Array) -> None:
                 _add_smaller(own, row, scales, shared[k, : first + k])
 
 
-def bray_curtis_matrix(table: Array, scales: Array) -> Array:
-    """Between all samples of `table * scales`."""
-    table, n = np.ascontiguousarray(table, dtype=float), len(scales)
-    shared = np.zeros((n, n))
-    parallel_map(
-        lambda first: _add_shared(table, scales, first, shared[first : first + SAMPLES_AT_ONCE]),
-        range(0, n, SAMPLES_AT_ONCE),
-    )
-    totals = table.sum(axis=0) * scales
+def bray_curtis_matrix(table: Any, scales: Array) -> Array:
+    """Between all samples of `table * scales`. The table may be sparse."""
+    n = len(scales)
+    shared, totals, step = np.zeros((n, n)), np.zeros(n), MOST_KEPT_CELLS // n
+
+    def add(block: Array, first: int) -> None:
+        _add_shared(block, scales, first, shared[first : first + SAMPLES_AT_ONCE])
+
+    for rows in (table[start : start + step] for start in range(0, table.shape[0], step)):
+        block = np.ascontiguousarray(rows.toarray() if sparse.issparse(rows) else rows, float)
+        parallel_map(partial(add, block), range(0, n, SAMPLES_AT_ONCE))
+        totals += block.sum(axis=0) * scales
     distances = np.maximum(1 - 2 * (shared + shared.T) / (totals + totals[:, None]), 0)
     np.fill_diagonal(distances, 0)
     return distances

@@ -9,7 +9,8 @@ import pandas as pd
 from ..runtime.arrays import Array
 from .abundances import Abundances
 from .columns import has_value, read_metadata
-from .errors import InputError
+from .errors import InputError, listing
+from .limits import MOST_CELLS, require_at_most
 from .options import Options
 from .table import Table, describe_values, read_table
 from .taxonomy import collapse, read_lineages
@@ -57,7 +58,10 @@ def read_inputs(
     checked = read_table(table)
     subject = [] if options.subject is None else [options.subject]
     named = [*columns, *options.covariates, *subject, *options.categorical, *options.numeric]
-    return Inputs(checked, read_metadata(metadata, checked.samples, named), taxonomy)
+    rows = read_metadata(metadata, checked.samples, named)
+    if not checked.values.nnz:
+        raise InputError("Every value of the table is zero. Give read counts or proportions.")
+    return Inputs(checked, rows, taxonomy)
 
 
 def _depth_reasons(depths: Array, are_reads: bool, options: Options) -> tuple[list[str], float]:
@@ -75,6 +79,15 @@ def _depth_reasons(depths: Array, are_reads: bool, options: Options) -> tuple[li
         return ""
 
     return [reason(depth) for depth in depths], float(least)
+
+
+def _single_feature_note(table: Table) -> str:
+    if not len(samples := table.samples[table.values.getnnz(axis=0) == 1]):
+        return ""
+    return (
+        f"These samples have one feature only: {listing(samples)}. They were analysed, though "
+        "the original metagenomeSeq would stop at them. Check that they are not controls."
+    )
 
 
 def build_cohort(inputs: Inputs, columns: list[str], options: Options) -> Cohort:
@@ -131,6 +144,11 @@ def build_cohort(inputs: Inputs, columns: list[str], options: Options) -> Cohort
             "a whole cannot change. Lower `min_prevalence`, or choose a lower `level`."
         )
 
+    cells, advice = (
+        len(table.features) * len(table.samples),
+        "Raise `min_prevalence`, or set `level`.",
+    )
+    require_at_most(cells, MOST_CELLS, "cells in the filtered table", advice)
     depth = (options.rarefaction_depth or int(table.depths.min())) if are_reads else 0
     return Cohort(
         data=Abundances(table.values.toarray(), are_reads, depth, options.random_seed),
@@ -140,5 +158,5 @@ def build_cohort(inputs: Inputs, columns: list[str], options: Options) -> Cohort
         dropped=pd.DataFrame(dropped, columns=["kind", "id", "reason"]).reset_index(drop=True),
         min_depth=min_depth,
         rare_share=float(rare_share),
-        notes=(note,) if note else (),
+        notes=tuple(filter(None, [note, _single_feature_note(table)])),
     )

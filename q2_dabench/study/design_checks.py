@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ..stats.linear import independent_columns
-from .columns import Variable, as_labels, label, read_variable, require_complete
+from .columns import Variable, label, read_subjects, read_variable, require_complete
 from .design import FEWEST_IN_GROUP, Design, repeated_subjects
 from .errors import InputError, listing
+from .limits import MOST_CONTRASTS, MOST_GROUPS, require_at_most
 from .options import Options
 
 
@@ -111,9 +112,13 @@ def build_design(
         read_variable(require_complete(rows[name], "covariate"), options)
         for name in sorted(options.covariates, key=str)
     )
+    for term in (tested, *covariates):
+        advice = "Merge some. A column of identifiers belongs in `subject`."
+        require_at_most(len(term.levels), MOST_GROUPS, f"groups in {term.name!r}", advice)
+    require_at_most(len(pairs), MOST_CONTRASTS, "pairs of groups", "Leave out `all_pairs`.")
     subjects = None
     if options.subject is not None:
-        subjects = as_labels(require_complete(rows[options.subject], "subject column")).values
+        subjects = read_subjects(rows[options.subject], options)
     design = Design(tested, pairs, covariates, repeated_subjects(subjects))
     _check_rank(design)
     _check_subjects(design, options.subject)

@@ -10,10 +10,12 @@ from scipy.spatial.distance import pdist
 from ..runtime.arrays import Array
 from ..runtime.randomness import stream
 from ..runtime.threads import using_threads
+from ..stats.distances import bray_curtis_matrix
 from ..stats.ranks import midranks
+from ..study.limits import require_room_for_distances
 from ..study.options import Options
 from .bimodality import bimodality
-from .summaries import bray_curtis, cell_quantiles, centred_products, nonzero_ranks, row_numbers
+from .summaries import cell_quantiles, centred_products, nonzero_ranks, row_numbers
 from .template import read_template
 
 NAMES = """P0 median q95 q99 median_lib_size mean_lib_size max_libSize min_libSize SD_lib_size
@@ -75,7 +77,7 @@ def _of_diversity(counts: sparse.csr_matrix, depths: Array) -> dict[str, float]:
         "mean_sample_richness": richness.mean(),
         "mean_inverseSimpson": np.mean(1 / np.bincount(samples, shares**2)),
         "mean_pilou": _mean(shannon[mixed] / np.log(richness[mixed])),
-        "mean_brayCurtis": bray_curtis(counts).sum() / (n * (n - 1)),
+        "mean_brayCurtis": bray_curtis_matrix(counts, np.ones(n)).sum() / (n * (n - 1)),
         "corr_libsize_P0sample": _spearman(np.array([-richness, depths]))[0, 1],
     }
 
@@ -159,6 +161,7 @@ def _of_groups(counts: sparse.csr_matrix, groups: Array, seed: int) -> dict[str,
 
 def characteristics(counts: sparse.csr_matrix, groups: Array, seed: int) -> pd.Series:
     """Of a table in sorted order, with no empty sample."""
+    require_room_for_distances(counts.shape[1])
     depths = np.asarray(counts.sum(axis=0)).ravel()
     found = _of_cells_and_depths(counts, depths) | _of_diversity(counts, depths)
     found |= _of_log_cpm(counts, depths) | _of_correlations(counts, seed)

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize, sparse
-from scipy.ndimage import uniform_filter1d
 
 from ..runtime.arrays import Array
 from ..runtime.compiled import kernel
 from ..runtime.threads import parallel_map
 from ..stats.negative_binomial import CountModel, LogLikelihood
-from ..stats.optimise import spline_peak
+from ..stats.tagwise import GRID, moving_average, tagwise
 from .per_group import PerGroup
 from .reads import Sample, without_replacement
 from .template import Template
@@ -18,8 +17,6 @@ from .template import Template
 FEWEST_SHARED = 10  # Features that two samples need in common for GMPR.
 MOST_PARTNERS = 256  # Keeps GMPR linear in the number of samples.
 VARIABLE_PREVALENCE = 0.2
-PRIOR_DF = 10
-GRID = np.linspace(-6, 6, 11)
 
 
 @kernel
@@ -68,13 +65,9 @@ def dispersions(counts: Array) -> Array:
 
     bounds = {"bounds": (-7, 4), "method": "bounded", "options": {"xatol": 0.1}}
     common = np.exp(optimize.minimize_scalar(pooled_cost, **bounds).x)
-    order = np.argsort(rates[:, 0], kind="stable")
     own = np.column_stack([profile(np.full(m, common * 2**point)) for point in GRID])
-    width, shared = max(int(m * min((10 / m) ** 0.23, 1)), 1), np.empty_like(own)
-    shared[order] = uniform_filter1d(own[order], width, axis=0, mode="constant")
-    shared[order] /= uniform_filter1d(np.ones((m, 1)), width, axis=0, mode="constant")
-    peak = spline_peak(own + PRIOR_DF / (n - 1) * shared)
-    return common * 2 ** (GRID[0] + peak * (GRID[1] - GRID[0]))
+    shared = moving_average(own, rates[:, 0], int(m * min((10 / m) ** 0.23, 1)))
+    return tagwise(common, own, shared, n - 1)
 
 
 @dataclass(frozen=True)

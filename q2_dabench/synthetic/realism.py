@@ -5,7 +5,7 @@ from scipy import sparse, stats
 
 from ..runtime.arrays import Array
 from ..runtime.randomness import stream
-from .summaries import bray_curtis
+from ..stats.distances import bray_curtis_matrix
 
 CLASSIFIED_FEATURES, MOST_SAMPLES, FOLDS = 300, 500, 5
 
@@ -35,8 +35,8 @@ def classifier_auc(real: sparse.csr_matrix, simulated: sparse.csr_matrix, seed: 
 
 def nearest_real(real: sparse.csr_matrix, simulated: sparse.csr_matrix) -> tuple[float, float]:
     """The median Bray-Curtis distance to the nearest real sample: of simulated and real ones."""
-    n = real.shape[1]
-    distances = bray_curtis(_shares(sparse.hstack([real, simulated], "csr")))[:, :n]
+    n, both = real.shape[1], _shares(sparse.hstack([real, simulated], "csr"))
+    distances = bray_curtis_matrix(both, np.ones(both.shape[1]))[:, :n]
     np.fill_diagonal(distances, np.inf)
     nearest = distances.min(axis=1)
     return np.median(nearest[n:]), np.median(nearest[:n])

@@ -1,10 +1,9 @@
-"""Ranks, products and distances of a table that is never made dense."""
+"""Ranks, products and quantiles of a table that is never made dense."""
 
 import numpy as np
 from scipy import sparse
 
 from ..runtime.arrays import Array
-from ..runtime.compiled import kernel
 
 
 def row_numbers(values: sparse.csr_matrix) -> Array:
@@ -33,25 +32,6 @@ def centred_products(values: sparse.csr_matrix) -> Array:
         products += block.T @ block
     sums = np.asarray(values.sum(axis=0)).ravel()
     return products - np.outer(sums, sums) / m
-
-
-@kernel
-def _add_minima(starts: Array, columns: Array, values: Array, shared: Array) -> None:
-    for row in range(len(starts) - 1):
-        for first in range(starts[row], starts[row + 1]):
-            own, value = shared[columns[first]], values[first]
-            for second in range(np.uint64(first + 1), np.uint64(starts[row + 1])):
-                own[np.uint32(columns[second])] += min(value, values[second])
-
-
-def bray_curtis(values: sparse.csr_matrix) -> Array:
-    """Between samples."""
-    shared = np.zeros((values.shape[1],) * 2)
-    _add_minima(values.indptr, values.indices, values.data, shared)
-    totals = np.asarray(values.sum(axis=0)).ravel()
-    distances = 1 - 2 * (shared + shared.T) / (totals + totals[:, None])
-    np.fill_diagonal(distances, 0)
-    return distances
 
 
 def cell_quantiles(values: sparse.csr_matrix, shares: list[float]) -> Array:

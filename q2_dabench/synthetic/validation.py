@@ -43,7 +43,7 @@ def _describe(
     for source, tables in sources:
         found = parallel_map(lambda table: characteristics(*table, seed), tables)
         rows += [(name, source, number, *own) for number, own in enumerate(found, 1)]
-        simulated, among_real = np.mean([nearest_real(real, own) for own, _ in tables[:10]], axis=0)
+        simulated, among_real = np.mean([nearest_real(real, own) for own, _ in tables[:5]], axis=0)
         ratio = simulated / among_real if among_real > 0 else float("nan")
         samples.append((name, source, classifier_auc(real, tables[0][0], seed), ratio))
     figures = pd.DataFrame(samples, columns=[*KEYS[:2], "auc", "nearest_ratio"])

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import q2_dabench as q
 from q2_dabench import InputError
 
 from .analyses import ANALYSES, WITH_GROUPS, all_text, assert_same_numbers, small_study
@@ -66,7 +67,7 @@ FAULTS = {
     "ID twice": (lambda t, m: (t, pd.concat([m, m[:1]])), "'s000'.*unique"),
     "decimal comma": (lambda t, m: (cell(t, "s003", "f002", "1,5"), m), "'f002'"),
     "gap in the table": (lambda t, m: (cell(t, "s003", "f002", np.nan), m), "'f002'.*'s003'"),
-    "no reads at all": (lambda t, m: (t * 0, m), "(?i)no .*(read|feature)|too few"),
+    "no reads at all": (lambda t, m: (t * 0, m), "Every value of the table is zero"),
 }
 LABEL_FAULTS = {
     "capital": (lambda t, m: (t, cell(m, "s003", "group", "A")), "letter case"),
@@ -93,3 +94,20 @@ def test_an_empty_sample_is_left_out_and_named(name):
     table, metadata = small_study()
     table.loc["s003"] = 0
     assert "s003" in set(ANALYSES[name](table, metadata, "group").dropped["id"])
+
+
+@pytest.mark.parametrize(
+    "analysis", [q.consensus_differential_abundance, q.shuffle_fdr, q.fit_load_model]
+)
+def test_na_is_not_taken_for_one_subject(analysis):
+    table, metadata = small_study()
+    metadata["person"] = ["NA"] * 4 + list(metadata.index[4:])
+    with pytest.raises(InputError, match="'person' has 'NA' in 's000'"):
+        analysis(
+            table, metadata, "load" if analysis is q.fit_load_model else "group", subject="person"
+        )
+
+
+def test_absolute_and_relative_results_are_not_pooled():
+    with pytest.raises(InputError, match="Only 'study 2' tested absolute"):
+        q.combine_studies([clean("consensus"), clean("absolute consensus")])

@@ -140,9 +140,9 @@ def test_a_sample_emptied_by_the_filter_microbiomestat_69():
 def test_a_deep_sample_with_one_feature_metagenomeseq_77():
     table, metadata = study()
     table.loc["s004"] = (table.columns == "f039") * 9000
-    methods = run(table, metadata, **EVERY).methods.set_index("method")
-    assert set(methods.drop("metagenomeseq")["status"]) == {"ok"}
-    assert "'s004'" in methods.loc["metagenomeseq", "reason"]
+    result = run(table, metadata, **EVERY)
+    assert set(result.methods["status"]) == {"ok"}
+    assert "one feature only: 's004'" in result.run["notes"][0]
 
 
 def test_a_zero_in_every_feature_phyloseq_642():

@@ -1,0 +1,35 @@
+import importlib.util
+import re
+
+import pytest
+
+import q2_dabench
+
+from ..helpers import QUICK, assert_same_result
+
+pytestmark = pytest.mark.skipif(
+    not importlib.util.find_spec("rachis"),
+    reason="this release of QIIME 2 cannot replay provenance",
+)
+
+
+def test_a_replayed_script_gives_the_same_result(actions, inputs, tmp_path, monkeypatch):
+    from rachis.core.archive.provenance_lib import ReplayPythonUsage, replay_provenance
+
+    monkeypatch.chdir(tmp_path)
+    (simulation,) = actions["simulate"](*inputs, "group", replicates=2, random_seed=5)
+    (table,) = actions["extract_replicate"](simulation, 2)
+    results, _ = actions["consensus_differential_abundance"](
+        table, inputs[1], "group", reference="b", covariates=["age"], **QUICK
+    )
+    replay_provenance(
+        ReplayPythonUsage, results.save("results"), "replay.py", use_recorded_metadata=True
+    )
+    script = re.sub("<your data here>", "counts", (tmp_path / "replay.py").read_text("utf-8"))
+    inputs[0].export_data("counts")
+    exec(script, made := {"counts": "counts"})
+    (replayed,) = (
+        own for own in made.values() if str(getattr(own, "type", "")) == "DABenchConsensus"
+    )
+    assert replayed.uuid != results.uuid
+    assert_same_result(*(own.view(q2_dabench.ConsensusResult) for own in (replayed, results)))
