@@ -1,7 +1,7 @@
 PYTHON := .venv/bin/python
 QIIME := .venv/bin/qiime
 
-.PHONY: demo test test-current lint bench calibration
+.PHONY: demo test test-current lint bench bench-quick calibration
 
 demo:
 	@scripts/environment.sh
@@ -21,7 +21,7 @@ test:
 
 test-current:
 	@scripts/current-lane.sh
-	.venv-current/bin/python -m pytest
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-current/numba .venv-current/bin/python -m pytest
 
 lint:
 	@scripts/current-lane.sh
@@ -32,7 +32,14 @@ lint:
 
 bench:
 	@scripts/environment.sh test
+	$(PYTHON) -m benchmarks.actions
 	$(PYTHON) -m benchmarks.speed
+	$(PYTHON) -m benchmarks.scaling
+	$(PYTHON) -m benchmarks.peers
+
+bench-quick:
+	@scripts/environment.sh test
+	$(PYTHON) -m benchmarks.actions rarefy quick
 
 calibration:
 	@scripts/environment.sh

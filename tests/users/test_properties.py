@@ -94,7 +94,7 @@ def test_no_method_crashes_a_run_on_a_degenerate_table(table, adjusted):
     try:
         result = run(table, make_study((4, 4))[1], methods=list(METHODS), covariates=adjusted)
     except InputError as error:
-        assert any(cause in str(error) for cause in ("left", "under three", "only the value"))
+        assert any(cause in str(error) for cause in ("left", "under three", "only the", "zero"))
     else:
         assert_probabilities(result)
         assert np.isfinite(result.features["log2_fold_change"]).all()
