@@ -41,14 +41,13 @@ def measure(folder, *command):
 
 
 def with_loads(table, metadata):
-    """Made-up loads that follow the ten commonest taxa. From 100 samples on, 30% are hidden."""
+    """Two studies, and made-up loads that follow the commonest taxon. Large studies lack 30%."""
     random = np.random.default_rng(0)
-    logs = np.log(table.matrix_data[:10].toarray() / table.sum("sample") + 1e-4).mean(axis=0)
-    loads = 1e11 * np.exp(
-        0.5 * (logs - logs.mean()) / logs.std() + random.normal(0, 0.3, len(logs))
-    )
+    logs = np.log(table.matrix_data[0].toarray().ravel() / table.sum("sample") + 1e-4)
+    logs = 0.5 * (logs - logs.mean()) / logs.std() + random.normal(0, 0.15, len(logs))
     hidden = random.random(len(logs)) < 0.3 * (len(logs) >= 100)
-    return metadata.assign(load=np.where(hidden, np.nan, loads))
+    study = np.array(["first", "second"])[metadata.groupby("group").cumcount() % 2]
+    return metadata.assign(load=np.where(hidden, np.nan, 1e11 * np.exp(logs)), study=study)
 
 
 def write_inputs(folder, table, metadata):

@@ -23,7 +23,7 @@ class Job(NamedTuple):
 TABLE = {"table": Made("table"), "metadata": Made("metadata")}
 STUDY = TABLE | {"column": "group"}
 STUDIES = STUDY | {"table": [Made("table")]}
-BY_SITE = STUDIES | {"study_column": "site"}
+BY_STUDY = STUDIES | {"study_column": "study"}
 LOADS = {"load_column": "load"}
 CONSENSUS = "consensus_differential_abundance"
 
@@ -31,7 +31,7 @@ CONSENSUS = "consensus_differential_abundance"
 MAIN = [
     Job(CONSENSUS, STUDY),
     Job("shuffle_fdr", STUDY),
-    Job("cross_study_consistency", BY_SITE),
+    Job("cross_study_consistency", BY_STUDY),
     Job("estimate_absolute_abundance", TABLE | LOADS),
 ]
 # Time is linear in the replicates, and a hundred would take most of an hour.
@@ -67,7 +67,7 @@ BLOCKS = [
     Job("merge_shuffle", {"parts": [Made("shuffle_batch")]}, "merge_shuffles"),
     Job("power_batch", STUDY | {"replicates": 1}, "estimate_power"),
     Job("merge_power", {"parts": [Made("power_batch")]}),
-    Job("consensus_of_study", BY_SITE | {"study": "east"}),
+    Job("consensus_of_study", BY_STUDY | {"study": "first"}),
     Job("validate_template", STUDY | {"simulators": ["copula"]}),
 ]
 REPORTS = [

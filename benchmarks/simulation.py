@@ -24,7 +24,7 @@ from q2_dabench.synthetic.template import read_template
 from . import data
 from .timing import show
 
-# The default simulator's one setting, the number of factors, was chosen on these.
+# The default simulator's rule for the number of factors was chosen on these.
 TUNED_ON = """gut-cdi-schubert ibd-morgan load-vandeputte2017 nearing-hiv-dinh qza-moving-pictures
 truth-hmp-gingival truth-ravel-bv""".split()  # noqa: SIM905
 UNSEEN = """multi-crc-wirbel multi-obesity-sze qza-ecam nearing-blueberry soil-whitman ibd-gevers

@@ -15,7 +15,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from ..runtime.arrays import Array
 from ..runtime.randomness import stream
 from .folds import assign_folds, renumbered
-from .phenotype_scores import Scorer
+from .phenotype_scores import merits
 
 INNER_FOLDS = 3
 MOST_PERMUTED = 30  # Per fold, the features most related to the variable in its training samples.
@@ -102,5 +102,5 @@ def permutation_importance(model: Any, x: Array, task: Task, features: Array) ->
         own[:, :, feature] = random.permuted(own[:, :, feature], axis=1)
     stacked = np.vstack([x, copies.reshape(-1, x.shape[1])])
     blocks = outputs(model, stacked, task.classes).reshape(-1, len(x), max(task.classes, 1))
-    merit = np.array([Scorer(task.targets, block).merit() for block in blocks])
+    merit = merits(task.targets, blocks)
     return merit[0] - merit[1:].reshape(len(features), repeats).mean(axis=1)

@@ -7,6 +7,8 @@ import pandas as pd
 
 from ..runtime.arrays import Array
 from ..stats.mixed import membership
+from ..stats.rank_tests import rank_sum
+from ..stats.ranks import midranks
 
 DRAWS_AT_ONCE = 500
 
@@ -49,11 +51,17 @@ class Scorer:
             "weighted_f1": np.sum(f1 * present, axis=1),
         }
 
-    def merit(self) -> float:
-        """Higher is better: minus the mean absolute error, or the mean ROC area."""
-        if self.targets.shape[1] == 1:
-            return -float(np.abs(self.targets - self.outputs).mean())
-        return float(pd.Series(self._auc(np.ones((1, len(self.targets))))[:, 0]).mean())
+
+def merits(targets: Array, outputs: Array) -> Array:
+    """Of a stack of outputs. Higher is better: minus the mean error, or the mean ROC area."""
+    if targets.shape[1] == 1:
+        return -np.abs(targets - outputs).mean(axis=(1, 2))
+    areas = [
+        (1 + rank_sum(midranks(outputs[:, :, group]), members > 0)[2]) / 2
+        for group, members in enumerate(targets.T)
+        if np.ptp(members)
+    ]
+    return np.mean(areas, axis=0) if areas else np.full(len(outputs), np.nan)
 
 
 def paired_bootstrap(

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg, spatial, stats
 
 from ..runtime.arrays import Array
+from ..stats.distances import bray_curtis_matrix
 from ..study.errors import InputError
 from .settings import COVERAGE, UNMEASURED_SD
 
@@ -88,10 +89,9 @@ def require_skill(metrics: dict[str, float]) -> None:
 
 
 def bray_curtis(shares: Array, loads: Array) -> Array:
-    """Condensed. The sum of absolute differences is faster than SciPy's own Bray-Curtis."""
-    amounts = shares * (loads / loads.max())[:, None]
-    totals, (i, j) = amounts.sum(axis=1), np.triu_indices(len(loads), 1)
-    return np.nan_to_num(spatial.distance.pdist(amounts, "cityblock") / (totals[i] + totals[j]))
+    """Condensed, between the rows of `shares * loads`."""
+    distances = bray_curtis_matrix(shares.T, loads / loads.max())
+    return np.nan_to_num(spatial.distance.squareform(distances, checks=False))
 
 
 def _first_two_axes(distances: Array) -> Array:
