@@ -60,6 +60,7 @@ def read_tsv(schema: Schema, folder: Path, table: str, rows: int | None = None) 
     frame = pd.read_csv(
         path, sep="\t", dtype=types, keep_default_na=False, na_values=empty, nrows=rows,
         float_precision="round_trip",
+        lineterminator="\n",  # The writer does not quote a carriage return in text.
     )  # fmt: skip
     for name in frame.columns.intersection(["p", "q"]):
         if not frame[name].dropna().between(0, 1).all():

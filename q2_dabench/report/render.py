@@ -21,13 +21,25 @@ _environment = jinja2.Environment(
 _environment.policies["json.dumps_kwargs"] = {"cls": PlotlyJSONEncoder, "separators": (",", ":")}
 
 
+_FORMULA_STARTS = tuple("=+-@\t\r")
+
+
+def _is_risky(text: str) -> bool:
+    return text.startswith(_FORMULA_STARTS) or "\r" in text
+
+
+def _as_text(text: str) -> str:
+    """A line feed gets quoted. A carriage return does not, and would start a new row."""
+    return "'" * text.startswith(_FORMULA_STARTS) + text.replace("\r", "\n")
+
+
 def _for_spreadsheets(frame: pd.DataFrame) -> pd.DataFrame:
     """A spreadsheet would run text that starts like a formula. An apostrophe keeps it text."""
     safe = frame.copy(deep=False)
     for name in frame.select_dtypes(exclude=["number", "bool"]):
-        risky = [text for text in frame[name].unique() if str(text).startswith(tuple("=+-@\t\r"))]
-        if risky:
-            safe[name] = frame[name].where(~frame[name].isin(risky), "'" + frame[name])
+        changed = {text: _as_text(text) for text in frame[name].unique() if _is_risky(str(text))}
+        if changed:
+            safe[name] = frame[name].map(changed).fillna(frame[name])
     return safe
 
 

@@ -122,6 +122,10 @@ def test_two_parsl_workers_give_the_serial_result(actions, inputs, studies, tmp_
     with ParallelConfig(parsl.Config(executors=[workers], run_dir=str(tmp_path))):
         results, _ = actions["cross_study_consistency"].parallel(*studies[0], **QUICK)._result()
         assert_same_result(results.view(q2_dabench.CrossStudyResult), studies[1])
+        templates, trial = studies[0][:3], {"simulators": ["sparsedossa2"], "replicates": 2}
+        results, _ = actions["validate_simulation"].parallel(*templates, **trial)._result()
+        serial, _ = actions["validate_simulation"](*templates, **trial)
+        assert_same_result(*(own.view(q2_dabench.EquivalenceResult) for own in (results, serial)))
         for name, kind, options in REPLICATED:
             results, _ = (
                 actions[name]

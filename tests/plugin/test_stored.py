@@ -1,11 +1,18 @@
 """Artifacts that a release wrote must open in every later one. Never write these again."""
 
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 import qiime2
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import q2_dabench
+
+from ..users.test_properties import seeded, texts
 
 STORED = Path(__file__).with_name("stored")
 CLASSES = {
@@ -13,6 +20,11 @@ CLASSES = {
     "LoadModel": "LoadModel",
     "Representations": "RepresentationResult",
 }
+
+
+def viewed(artifact):
+    kind = str(artifact.type).removeprefix("DABench")
+    return artifact.view(getattr(q2_dabench, CLASSES.get(kind, f"{kind}Result")))
 
 
 def test_every_type_has_one():
@@ -24,7 +36,7 @@ def test_every_type_has_one():
 def test_it_opens_whole(path, tmp_path):
     stored, kind = qiime2.Artifact.load(str(path)), path.stem.removeprefix("DABench")
     stored.validate()
-    result = stored.view(getattr(q2_dabench, CLASSES.get(kind, f"{kind}Result")))
+    result = viewed(stored)
     stored.export_data(str(tmp_path / "then"))
     qiime2.Artifact.import_data(path.stem, result).export_data(str(tmp_path / "now"))
     for then in (tmp_path / "then").iterdir():
@@ -47,3 +59,22 @@ def test_a_newer_or_damaged_one_is_refused(path, damage, tmp_path):
         largest.write_bytes(largest.read_bytes()[: largest.stat().st_size // 2])
     with pytest.raises(qiime2.plugin.ValidationError, match="upgrade" * (damage == "newer") or "."):
         qiime2.Artifact.import_data(path.stem, str(tmp_path))
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.qza")), ids=lambda path: path.stem)
+@seeded(4)
+@given(st.lists(texts, min_size=5, max_size=5), st.lists(st.floats(0, 1), min_size=5, max_size=5))
+@example(["NA", "001", " a\r", '"', "\n\t"], [0.1, 5e-324, 1 / 3, 0, float("nan")])
+def test_any_text_and_any_number_come_back(path, words, numbers):
+    def refilled(table):
+        table, fillings = table.copy(), {"O": words, "f": numbers}
+        for name, cells in table.items():
+            if filling := fillings.get(cells.dtype.kind):
+                table[name] = np.resize(np.array(filling, cells.dtype), len(table))
+        return table
+
+    result = viewed(qiime2.Artifact.load(str(path)))
+    tables = {k: refilled(v) for k, v in vars(result).items() if isinstance(v, pd.DataFrame)}
+    back = viewed(qiime2.Artifact.import_data(path.stem, replace(result, **tables)))
+    for name, table in tables.items():
+        pd.testing.assert_frame_equal(getattr(back, name), table, check_exact=True, obj=name)

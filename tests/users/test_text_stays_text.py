@@ -14,7 +14,7 @@ HOSTILE = [
     "=cmd()",
     "@SUM(1)",
     "\"); stop('hacked'); (\"",
-    "a\ttab",
+    "a\ttab\r=cmd()",
     "../../escaped",
     "<a href='https://example.org'>link</a>",
 ]
