@@ -8,8 +8,9 @@ import pandas as pd
 
 from ..runtime.arrays import Array
 from ..runtime.randomness import stream
+from .agreement import bray_curtis, table_agreement
 from .folds import FOLDS
-from .scores import Spread, bray_curtis, correlation, load_scores, r2, table_agreement
+from .scores import Spread, correlation, load_scores, r2
 from .settings import BASELINE, DEPTH
 from .tables import COLUMNS, frame, metric_series
 from .training import Fit, Measured
