@@ -86,8 +86,9 @@ def time_job(job, folder, browser):
         _, peak, printed = measure(folder, "benchmarks.one_job", interface, job.name)
         row |= json.loads(printed) | {f"{name} GB": peak}
     row["qiime"], row["qiime GB"] = through_qiime(folder, f"dabench {job.action}", job.arguments)
+    row |= page_figures(browser, folder / "page") if (folder / "page").exists() else {}
     print(row, file=sys.stderr, flush=True)
-    return row | (page_figures(browser, folder / "page") if (folder / "page").exists() else {})
+    return row
 
 
 def at_size(samples, features, chosen):

@@ -33,7 +33,7 @@ def arguments(job, load):
 def python(job):
     given = arguments(job, lambda name: pickle.loads(Path(f"{name}.pickle").read_bytes()))
     function = getattr(q2_dabench, job.function or job.action)
-    first = [given.pop(name) for name in ("results", "studies") if name in given]
+    first = [given.pop(name) for name in ("results", "studies", "parts") if name in given]
     folder = ["page"] * (job.function == "write_report")
     with timed("Python"):
         result = function(*first, *folder, **given)

@@ -62,7 +62,7 @@ def _margins(reference: pd.DataFrame, own: pd.DataFrame, pool: pd.DataFrame) -> 
     replaced = _redundant(pool[varying])
     rows = []
     for name in NAMES:
-        positive = not (pd.concat([reference[name], own[name]]) <= 1e-10).any()
+        positive = not (np.append(reference[name], own[name]) <= 1e-10).any()
         logged = name in varying and positive and _is_log_normal(reference[name])
         reason = "" if name in varying else "does not vary between templates"
         reason = f"redundant with {replaced[name]}" if name in replaced else reason
