@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from threading import Event
-from typing import TypeVar
+from threading import Event, Semaphore
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import scipy.linalg  # noqa: F401  Loads SciPy's BLAS, so that the controller below finds it.
@@ -16,8 +16,14 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
-_ended: ContextVar[Event | None] = ContextVar("ended", default=None)
+
+class _Team(NamedTuple):
+    pool: ThreadPoolExecutor
+    idle: Semaphore
+    ended: Event
+
+
+_team: ContextVar[_Team | None] = ContextVar("team", default=None)
 _controller = cache(ThreadpoolController)
 
 
@@ -39,39 +45,46 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
     error, the helpers stop at their next block of work.
     """
     helpers = (n_jobs or available_cores()) - 1
-    pool = ThreadPoolExecutor(helpers) if helpers else None
-    ended = Event()
-    tokens = _pool.set(pool), _ended.set(ended)
+    team = _Team(ThreadPoolExecutor(max(helpers, 1)), Semaphore(helpers), Event())
+    token = _team.set(team)
     try:
         with _controller().limit(limits=1), np.errstate(all="ignore"):
             yield
     finally:
-        ended.set()
-        _pool.reset(tokens[0])
-        _ended.reset(tokens[1])
-        if pool:
-            pool.shutdown(cancel_futures=True)
+        team.ended.set()
+        _team.reset(token)
+        team.pool.shutdown(cancel_futures=True)
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Map in order. The caller takes every task that no helper has begun, so nesting is safe."""
-    pool, ended, tasks = _pool.get(), _ended.get(), list(items)
+    """Map in order. Only idle helpers join in: a queued task would keep its arrays alive."""
+    team, tasks = _team.get(), list(items)
+    if team is None:
+        return [function(task) for task in tasks]
+    results: list[Any] = [None] * len(tasks)
+    numbers = iter(range(len(tasks)))  # Each thread takes the next.
+    helping: list[Future[None]] = []
 
-    def unless_ended(task: Item) -> Result:
-        if ended and ended.is_set():
+    def run(number: int) -> None:
+        if team.ended.is_set():
             raise Abandoned
-        return function(task)
+        results[number] = function(tasks[number])
 
-    if pool is None or len(tasks) < 2:
-        return [unless_ended(task) for task in tasks]
+    def assist() -> None:
+        try:
+            with np.errstate(all="ignore"):
+                for number in numbers:
+                    run(number)
+        finally:
+            team.idle.release()
 
-    def quietly(task: Item) -> Result:
-        with np.errstate(all="ignore"):
-            return unless_ended(task)
-
-    futures = [pool.submit(copy_context().run, quietly, task) for task in tasks]
-    own = {i: unless_ended(task) for i, task in enumerate(tasks) if futures[i].cancel()}
-    return [own[i] if i in own else future.result() for i, future in enumerate(futures)]
+    for number in numbers:
+        while len(helping) < len(tasks) - number - 1 and team.idle.acquire(blocking=False):
+            helping.append(team.pool.submit(copy_context().run, assist))
+        run(number)
+    for helper in helping:
+        helper.result()
+    return results
 
 
 def row_blocks(rows: int, width: int) -> list[slice]:
