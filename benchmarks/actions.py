@@ -115,13 +115,14 @@ def against_rarefy():
 
 def unfiltered():
     """Through `qiime` only, which does all that the other two do."""
-    with tempfile.TemporaryDirectory() as name, open_browser(name) as browser:
+    with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_inputs(folder, *data.sized_study(2300, 65000))
         arguments = jobs.STUDY | {"min_prevalence": 0}
         seconds, peak = through_qiime(folder, f"dabench {jobs.CONSENSUS}", arguments)
         qiime2.Visualization.load(f"{name}/outputs/report.qzv").export_data(f"{name}/page")
-        row = {"qiime": seconds, "qiime GB": peak} | page_figures(browser, folder / "page")
+        with open_browser(name) as browser:
+            row = {"qiime": seconds, "qiime GB": peak} | page_figures(browser, folder / "page")
     show("The default run on 2,300 x 65,000, unfiltered", [row])
 
 
