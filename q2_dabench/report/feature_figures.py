@@ -10,6 +10,7 @@ from . import plotting as plot
 from .plotting import DOWN, GREY, UP, Figure
 
 MOST_ROWS, MOST_POINTS, MOST_PANELS = 30, 3000, 12
+MOST_DOTS = 500  # Per panel. More samples hide their boxes, and take seconds to draw.
 
 
 def feature_names(features: pd.DataFrame) -> list[str]:
@@ -100,7 +101,7 @@ def abundances(features: pd.DataFrame, result: ConsensusResult) -> Figure:
         if levels:
             style = {
                 "type": "box",
-                "boxpoints": "all",
+                "boxpoints": "all" if len(own) <= MOST_DOTS else False,
                 "pointpos": 0,
                 "jitter": 0.6,
                 "line": {"width": 1},
