@@ -40,7 +40,7 @@ setup(
     package_data={
         "q2_dabench.methods": ["originals.R"],
         "q2_dabench.plugin": ["citations.bib"],
-        "q2_dabench.synthetic": ["*.tsv"],
+        "q2_dabench.simulation.validation": ["*.tsv"],
         "q2_dabench.report": ["templates/*.html"],
     },
     # qiime2 and q2-types come with a QIIME 2 distribution. The Python functions need neither.

@@ -17,8 +17,10 @@ from pathlib import Path
 import numpy as np
 import qiime2
 
-from . import data, jobs
-from .browser import open_browser
+from tests.support import data
+from tests.support.browser import open_browser
+
+from . import jobs
 from .timing import show
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}

@@ -13,9 +13,8 @@ import pandas as pd
 
 from q2_dabench import consensus_differential_abundance, shuffle_fdr
 from q2_dabench.methods.registry import PAPER_METHODS
-from q2_dabench.synthetic.implant import Scenario, implant
-
-from . import data
+from q2_dabench.simulation.implant import Scenario, implant
+from tests.support import data
 
 REPLICATES, SIZES = 200, (20, 50, 100)
 # The last two played no part in choosing the rule's settings.

@@ -8,12 +8,12 @@ import pandas as pd
 
 import q2_dabench
 from q2_dabench import InputError, estimate_absolute_abundance, fit_load_model
-from q2_dabench.analyses.load_model import as_measured
-from q2_dabench.load.inputs import read_profiles
-from q2_dabench.load.scores import lack_of_skill, load_scores, r2
+from q2_dabench.loads.fit import as_measured
+from q2_dabench.loads.inputs import read_profiles
+from q2_dabench.loads.scores import lack_of_skill, load_scores, r2
 from q2_dabench.study.options import Options
+from tests.support import data
 
-from . import data
 from .timing import show
 
 SETS = [

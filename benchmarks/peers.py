@@ -21,8 +21,8 @@ from threadpoolctl import threadpool_limits
 
 from q2_dabench import consensus_differential_abundance, permanova
 from q2_dabench.study.options import Options
+from tests.support import data
 
-from . import data
 from .peer_calls import PEERS, SLOW
 from .speed import method_seconds, prepared
 from .timing import cpu_seconds, show

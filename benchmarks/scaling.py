@@ -17,8 +17,8 @@ import pandas as pd
 
 from q2_dabench import consensus_differential_abundance, shuffle_fdr
 from q2_dabench.methods.registry import METHODS
+from tests.support import data
 
-from . import data
 from .speed import method_seconds
 from .timing import cpu_seconds, show
 

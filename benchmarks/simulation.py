@@ -15,13 +15,13 @@ from scipy import sparse
 
 import q2_dabench
 from q2_dabench import characterise, validate_template
+from q2_dabench.results.simulation import SIMULATORS
+from q2_dabench.simulation.template import read_template
+from q2_dabench.simulation.validation import margins as margins_module
+from q2_dabench.simulation.validation.realism import classifier_auc
 from q2_dabench.study.abundances import Abundances
-from q2_dabench.synthetic import margins as margins_module
-from q2_dabench.synthetic.realism import classifier_auc
-from q2_dabench.synthetic.results import SIMULATORS
-from q2_dabench.synthetic.template import read_template
+from tests.support import data
 
-from . import data
 from .timing import show
 
 # The default simulator's rule for the number of factors was chosen on these.

@@ -23,8 +23,8 @@ from q2_dabench.study.cohort import build_cohort, read_inputs
 from q2_dabench.study.columns import read_variable
 from q2_dabench.study.design_checks import build_design
 from q2_dabench.study.options import Options
+from tests.support import data
 
-from . import data
 from .timing import cpu_seconds, in_new_process, seconds, show
 
 PAPER = [method.name for method in PAPER_METHODS]
@@ -151,7 +151,7 @@ def shuffling():
 
 
 def memory():
-    start = "import q2_dabench as q, biom; from benchmarks import data\n"
+    start = "import q2_dabench as q, biom; from tests.support import data\n"
     with tempfile.NamedTemporaryFile(suffix=".biom") as file:
         # Stored as users have it. Parsing the dense text would take more memory than the analysis.
         in_new_process(

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 import q2_dabench
-from q2_dabench.synthetic.implant import thin
+from q2_dabench.simulation.implant import thin
+from tests.support import data
 
-from . import data
 from .timing import seconds, show
 
 COLUMNS = [

@@ -1,9 +1,9 @@
 import pytest
 
 import q2_dabench
-from benchmarks.browser import open_browser
 
 from .helpers import find, require_program
+from .support.browser import open_browser
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import data
 from q2_dabench import consensus_differential_abundance
+
+from .support import data
 
 QUICK = {"methods": ["maaslin2", "wilcoxon-rare", "linda"]}
 needs_shared_data = pytest.mark.skipif(

@@ -9,11 +9,11 @@ from ..runtime.arrays import Array
 from ..runtime.blocks import Derived, is_large, per_row
 from ..runtime.randomness import stream
 from ..runtime.threads import parallel_map, row_blocks
-from ..stats.adjustment import Adjustment
 from ..stats.gamma_draws import HalfShiftedGammas
 from ..stats.pvalues import benjamini_hochberg, normal_p, student_p
 from ..stats.rank_tests import EXACT_BELOW, exact_rank_sum_p, exact_signed_rank_p
 from ..stats.ranks import untied_rank_sums, untied_ranks
+from ..stats.residualise import Adjustment
 from ..stats.selection import order_statistic
 from ..study.abundances import Abundances
 from ..study.design import Design

@@ -57,8 +57,8 @@ PAPER_METHODS = (
            joint=False, in_r=True),
 )
 LATER_METHODS = (
-    Method("ancom-bc", "ancom_bc", "lin2020", "ANCOMBC 2.6.1", "ln fold change", default=False),
-    Method("ancom-bc2", "ancom_bc2", "lin2024", "ANCOMBC 2.6.1", "ln fold change"),
+    Method("ancom-bc", "ancom_bc.bc", "lin2020", "ANCOMBC 2.6.1", "ln fold change", default=False),
+    Method("ancom-bc2", "ancom_bc.bc2", "lin2024", "ANCOMBC 2.6.1", "ln fold change"),
     Method("linda", "linda", "zhou2022", "LinDA 0.2.0", "log2 fold change",
            proportions=True, subjects="any"),
     Method("maaslin3", "maaslin3", "nickols2024", "MaAsLin 3 0.99.1",

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from qiime2.plugin import SemanticType, ValidationError, model
 
-from .storage import Schema, read_record, read_tsv
+from ..results.storage import Schema, read_record, read_tsv
 
 FOLDERS: list[tuple[Any, Any]] = []  # Each semantic type and its format, for the plugin.
 

@@ -4,10 +4,10 @@ from qiime2.plugin import SemanticType, ValidationError, model
 
 import q2_dabench
 
-from ..load.results import LoadResult, RepresentationResult
-from ..load.tables import COLUMNS
+from ..results.load_tables import COLUMNS
+from ..results.loads import LoadResult, RepresentationResult
+from ..results.storage import DROPPED, Schema
 from .formats import define_type
-from .storage import DROPPED, Schema
 
 DABenchLoads, DABenchLoadsDirFmt = define_type(
     "DABenchLoads",

@@ -8,9 +8,10 @@ from qiime2.plugin import Visualization
 
 import q2_dabench
 
-from ..load.model import LoadModel
-from ..load.results import AbsoluteAbundanceResult, LoadResult, RepresentationResult
-from ..load.settings import BOOTSTRAP_DRAWS, DEFAULT_ESTIMATOR
+from ..loads.model import LoadModel
+from ..loads.settings import BOOTSTRAP_DRAWS, DEFAULT_ESTIMATOR
+from ..results.loads import AbsoluteAbundanceResult, LoadResult, RepresentationResult
+from ..results.storage import write_result
 from .calls import analyse, in_one_piece, viewed, with_report
 from .load_types import (
     DABenchLoadModel,
@@ -22,7 +23,6 @@ from .load_types import (
 )
 from .parameters import INPUTS, LOAD_INPUTS
 from .signatures import VIEWS, register_analysis, register_report, results_and_report
-from .storage import write_result
 from .transformers import stored_table
 
 _VIEWS = VIEWS | {"model": LoadModel}

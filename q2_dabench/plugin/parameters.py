@@ -4,7 +4,7 @@ from q2_types.feature_data import FeatureData, Taxonomy
 from q2_types.feature_table import FeatureTable, Frequency, RelativeFrequency
 from qiime2.plugin import Bool, Choices, Float, Int, List, Metadata, Range, Str
 
-from ..load.settings import ESTIMATORS, MOST_BOOTSTRAP_DRAWS, PHENOTYPE_MODELS
+from ..loads.settings import ESTIMATORS, MOST_BOOTSTRAP_DRAWS, PHENOTYPE_MODELS
 from ..methods.registry import METHODS
 from ..study.options import ENGINES, LEVELS, RULES
 from .load_types import DABenchLoads

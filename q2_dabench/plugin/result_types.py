@@ -9,8 +9,8 @@ from ..results import (
     ShuffleResult,
     SplitHalfResult,
 )
+from ..results.storage import DROPPED, Schema
 from .formats import define_type
-from .storage import DROPPED, Schema
 
 DABenchConsensus, DABenchConsensusDirFmt = define_type(
     "DABenchConsensus",

@@ -9,8 +9,8 @@ import pandas as pd
 from decorator import FunctionMaker
 from qiime2.plugin import Visualization
 
-from ..load.results import LoadResult
 from ..results import ConsensusResult
+from ..results.loads import LoadResult
 from ..study.options import Options
 from .examples import examples_of
 from .parameters import INPUTS, PARAMETERS

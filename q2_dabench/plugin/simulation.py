@@ -6,7 +6,7 @@ from typing import Any
 from q2_types.feature_table import FeatureTable, Frequency
 from qiime2.plugin import Bool, Choices, Float, Int, List, Range, Str
 
-from ..synthetic.results import SIMULATORS
+from ..results.simulation import SIMULATORS
 from . import simulation_actions as actions
 from .examples import examples_of
 from .parameters import PARAMETERS as SHARED

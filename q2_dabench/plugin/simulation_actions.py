@@ -6,14 +6,14 @@ import biom
 
 import q2_dabench
 
-from ..study.options import require_whole
-from ..synthetic.results import (
+from ..results.simulation import (
     CharacteristicsResult,
     ClaimsResult,
     EquivalenceResult,
     SimulationResult,
     template_names,
 )
+from ..study.options import require_whole
 from .calls import analyse, in_one_piece, with_report
 from .simulation_types import DABenchSimulationDirFmt, read_replicate
 

@@ -11,14 +11,14 @@ import qiime2
 from q2_types.feature_table import BIOMV210Format
 from qiime2.plugin import SemanticType, ValidationError, model
 
-from ..synthetic.results import (
+from ..results.simulation import (
     CharacteristicsResult,
     ClaimsResult,
     EquivalenceResult,
     SimulationResult,
 )
+from ..results.storage import DROPPED, Schema, read_record, read_result, read_tsv, write_result
 from .formats import DABenchRunFormat, DABenchTableFormat, ResultFolder, define_type
-from .storage import DROPPED, Schema, read_record, read_result, read_tsv, write_result
 
 _VALUES = {"values": "template source replicate", "dropped": "kind id reason template"}
 DABenchCharacteristics, DABenchCharacteristicsDirFmt = define_type(

@@ -7,8 +7,8 @@ import pandas as pd
 import qiime2
 from qiime2.plugin import Plugin
 
+from ..results.storage import read_result, read_tsv, write_result
 from .result_types import DABenchConsensusDirFmt
-from .storage import read_result, read_tsv, write_result
 
 _OF_THE_FEATURE = ["prevalence", "mean_share", "taxon", "lineage"]
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..synthetic.results import ClaimsResult
+from ..results.simulation import ClaimsResult
 from . import plotting as plot
 from .overlap_figures import profile_figure
 from .plotting import Figure

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..analyses.overlap import overlap_tables
+from ..cross_study.overlap import overlap_tables
 from ..results import ConsensusResult, by_evidence
 from . import feature_figures as figures
 from . import plotting as plot

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..results.simulation import REAL, EquivalenceResult
 from ..runtime.arrays import Array
-from ..synthetic.results import REAL, EquivalenceResult
 from . import plotting as plot
 from .plotting import Figure
 from .render import table, write_page

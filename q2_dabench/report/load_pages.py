@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..load.model import LoadModel
-from ..load.results import AbsoluteAbundanceResult, Evaluation, LoadResult, RepresentationResult
-from ..load.settings import BASELINE
-from ..load.tables import COLUMNS
+from ..loads.model import LoadModel
+from ..loads.settings import BASELINE
+from ..results.load_tables import COLUMNS
+from ..results.loads import AbsoluteAbundanceResult, Evaluation, LoadResult, RepresentationResult
 from . import load_figures as figures
 from .render import dropped_tables, table, write_page
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..synthetic.results import ClaimsResult, EquivalenceResult
+from ..results.simulation import ClaimsResult, EquivalenceResult
 from .claims_page import write_claims
 from .equivalence_page import write_equivalence
 

@@ -10,7 +10,7 @@ from scipy import special
 from ..runtime.arrays import Array
 from ..runtime.blocks import Derived, Rows, per_row
 from ..runtime.compiled import kernel
-from .cells import Cells
+from .compact_design import Cells
 from .small_systems import cross_products, factorise, predictor, solve
 from .special import add_log, log_gamma_and_derivatives
 

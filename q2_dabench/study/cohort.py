@@ -8,9 +8,9 @@ import pandas as pd
 
 from ..runtime.arrays import Array
 from .abundances import Abundances
+from .checks import MOST_CELLS, require_at_most
 from .columns import has_value, read_metadata
 from .errors import InputError, listing
-from .limits import MOST_CELLS, require_at_most
 from .options import Options
 from .table import Table, describe_values, read_table
 from .taxonomy import collapse, read_lineages

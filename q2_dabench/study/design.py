@@ -8,9 +8,9 @@ from scipy import sparse
 
 from ..runtime.arrays import Array
 from ..runtime.blocks import Rows, derive
-from ..stats.adjustment import within_groups
 from ..stats.linear import Estimates, independent_columns, least_squares
 from ..stats.mixed import membership, satterthwaite, stratify
+from ..stats.residualise import within_groups
 from .columns import Variable
 from .errors import InputError, listing
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ..stats.linear import independent_columns
+from .checks import MOST_CONTRASTS, MOST_GROUPS, require_at_most
 from .columns import Variable, label, read_subjects, read_variable, require_complete
 from .design import FEWEST_IN_GROUP, Design, repeated_subjects
 from .errors import InputError, listing
-from .limits import MOST_CONTRASTS, MOST_GROUPS, require_at_most
 from .options import Options
 
 

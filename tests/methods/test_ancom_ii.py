@@ -1,16 +1,17 @@
 import numpy as np
 import pytest
 
-from benchmarks.data import UNFILTERED
-from q2_dabench.methods import ancom_ii, ancom_ii_pairs
-from q2_dabench.methods import ancom_ii_ranks as ranks
-from q2_dabench.methods.ancom_ii_models import model_p_values
-from q2_dabench.methods.ancom_ii_zeros import find_outliers
+from q2_dabench.methods import ancom_ii
+from q2_dabench.methods.ancom_ii import pairs as ancom_ii_pairs
+from q2_dabench.methods.ancom_ii import ranks
+from q2_dabench.methods.ancom_ii.models import model_p_values
+from q2_dabench.methods.ancom_ii.zeros import find_outliers
 from q2_dabench.runtime.threads import using_threads
 from q2_dabench.study.columns import Variable, as_labels
 from q2_dabench.study.design import Design
 
 from ..helpers import assert_same_result, make_study, method_rows, require_r, run
+from ..support.data import UNFILTERED
 
 
 @pytest.fixture(autouse=True)

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.data import UNFILTERED
-
 from ..helpers import make_study, method_rows, run
+from ..support.data import UNFILTERED
 
 
 def sample_posterior(counts, offsets, group, random, chains=200, steps=700):

@@ -4,11 +4,11 @@ import tracemalloc
 
 import pytest
 
-from benchmarks.data import UNFILTERED
 from q2_dabench.methods.registry import METHODS
 from q2_dabench.runtime import blocks
 
 from ..helpers import assert_same_result, make_study, run
+from ..support.data import UNFILTERED
 
 
 @pytest.mark.parametrize(

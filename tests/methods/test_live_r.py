@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 import pytest
 
-from benchmarks.data import UNFILTERED
 from q2_dabench.methods import r_engine
 from q2_dabench.methods.registry import METHODS
 
 from ..helpers import make_study, method_rows, require_r, run
+from ..support.data import UNFILTERED
 from .agreement import assert_agrees
 
 IN_R = [name for name, method in METHODS.items() if method.in_r]

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.data import UNFILTERED
-
 from ..helpers import method_rows, run
+from ..support.data import UNFILTERED
 from .agreement import assert_agrees
 
 DESIGNS = {

@@ -2,10 +2,10 @@ from functools import cache
 
 import pytest
 
-from benchmarks import data
 from q2_dabench.methods.registry import METHODS
 
 from ..helpers import method_rows, needs_shared_data, run
+from ..support import data
 from .agreement import assert_agrees
 
 pytestmark = needs_shared_data

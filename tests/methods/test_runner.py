@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.data import UNFILTERED
 from q2_dabench.methods import aldex2, edger
 from q2_dabench.methods.registry import METHODS
 
 from ..helpers import assert_same_result, make_study, method_rows, run
+from ..support.data import UNFILTERED
 
 RANK_AND_T = {"t-test-rare", "wilcoxon-clr", "wilcoxon-rare"}
 NO_COVARIATES = RANK_AND_T | {"lefse", "metagenomeseq"}

@@ -6,7 +6,7 @@ from qiime2.plugin import ValidationError
 import q2_dabench
 
 from ..helpers import run
-from ..load.studies import assert_same, estimate, hide, with_fall
+from ..loads.studies import assert_same, estimate, hide, with_fall
 
 
 @pytest.fixture(scope="module")

@@ -3,14 +3,14 @@ import pytest
 from scipy import spatial, special, stats
 
 from q2_dabench.runtime.threads import parallel_map, using_threads
-from q2_dabench.stats.adjustment import Adjustment
-from q2_dabench.stats.cells import Cells
+from q2_dabench.stats.compact_design import Cells
 from q2_dabench.stats.distances import bray_curtis_matrix
 from q2_dabench.stats.gamma_draws import HalfShiftedGammas
 from q2_dabench.stats.mixed import satterthwaite, stratify
 from q2_dabench.stats.pvalues import benjamini_hochberg
 from q2_dabench.stats.rank_tests import exact_rank_sum_p, exact_signed_rank_p
 from q2_dabench.stats.ranks import midranks, untied_rank_sums, untied_ranks
+from q2_dabench.stats.residualise import Adjustment
 from q2_dabench.stats.selection import order_statistic
 from q2_dabench.stats.smoothing import interpolate, local_quadratic, lowess
 from q2_dabench.stats.special import log_gamma_and_derivatives, match_gamma_quantile

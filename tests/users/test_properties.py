@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 import q2_dabench
 from q2_dabench import InputError
 from q2_dabench.methods.registry import METHODS
-from q2_dabench.synthetic.results import SIMULATORS
+from q2_dabench.results.simulation import SIMULATORS
 
 from ..helpers import assert_same_result, make_study, run
 from .analyses import ANALYSES, assert_same_numbers, small_study, tables_of

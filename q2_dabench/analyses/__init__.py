@@ -1,1 +1,0 @@
-"""What users call, and the steps that only they need."""

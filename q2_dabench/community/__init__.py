@@ -1,0 +1,1 @@
+"""How much of the variation between communities does each column explain?"""

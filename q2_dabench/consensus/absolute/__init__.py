@@ -1,0 +1,1 @@
+"""Which features differ in absolute abundance?"""

@@ -1,0 +1,1 @@
+"""The consensus's own estimator: size factors, a panel of statistics, and its calibration."""

@@ -1,0 +1,1 @@
+"""Which taxa, and which methods, hold up across studies?"""

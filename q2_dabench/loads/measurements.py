@@ -1,0 +1,96 @@
+"""Loads as the user gives them: checked, and in the order of the table's samples."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..results.loads import LoadResult
+from ..runtime.arrays import Array
+from ..study.columns import MISSING_SPELLINGS, has_value
+from ..study.errors import InputError, listing
+from ..study.table import unique_text
+
+SOURCES = ("measured", "predicted", "extrapolated", "withheld")
+MEASURED, PREDICTED, EXTRAPOLATED, WITHHELD = SOURCES
+
+
+def read_measurements(cells: pd.Series) -> Array:
+    """Positive numbers, and NaN where a cell is empty."""
+    given, text = has_value(cells), cells.astype(object).astype(str).str.strip()
+    is_number = text.str.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+    loads = text.where(given & is_number, "nan").to_numpy(dtype=object).astype(float)
+    faults = {
+        "zero, which has no logarithm. Empty the cell if the measurement failed or fell below "
+        "the detection limit": loads == 0,
+        "negative. Give the load itself, not its logarithm or a code for missing": loads < 0,
+        "a word for missing. Leave the cell empty if the load was not measured": (
+            text.str.casefold().isin(MISSING_SPELLINGS | {"none", "nd", "n.d.", "-"})
+        ),
+        "written with a comma, which could mark decimals or thousands. Write 1.5e10 or "
+        "15000000000": text.str.contains(","),
+        "not a finite number. Write plain numbers, such as 1.5e10": ~np.isfinite(loads),
+    }
+    problems = []
+    for fault, applies in faults.items():
+        if (chosen := given & np.asarray(applies, bool)).any():
+            values = listing(text[chosen].unique(), 3)
+            problems.append(f"In samples {listing(cells.index[chosen])} it is {values}: {fault}.")
+            given = given & ~chosen
+    if problems:
+        raise InputError(f"The load {cells.name!r} cannot be used. {' '.join(problems)}")
+    return loads
+
+
+@dataclass(frozen=True)
+class Loads:
+    """Natural logarithms per sample, NaN where unknown."""
+
+    measured: Array
+    predicted: Array  # Of the others.
+    held_out: Array  # Of all, by a model that saw neither the sample nor its subject.
+    interval_width: float  # The median width of the predictions' intervals; 0 without any.
+
+
+def _rows_of(loads: Any, samples: Array) -> pd.DataFrame:
+    if isinstance(loads, LoadResult):
+        loads = loads.loads
+    elif isinstance(loads, pd.Series):
+        loads = loads.to_frame("load")
+    if not isinstance(loads, pd.DataFrame) or "load" not in loads:
+        raise InputError(
+            "`loads` must be the result of `estimate_absolute_abundance`, its `.loads`, or a "
+            "Series of measured loads indexed by sample ID."
+        )
+    rows = loads.set_axis(unique_text(loads.index, "sample IDs of the loads"))
+    if len(absent := pd.Index(samples).difference(rows.index)):
+        raise InputError(
+            f"Samples of the table are not in the loads: {listing(absent)}. Estimate the loads "
+            "from this table, give those samples an empty load, or filter them out of the table."
+        )
+    return rows.loc[samples]
+
+
+def read_loads(loads: Any, samples: Array) -> Loads:
+    rows = _rows_of(loads, samples)
+    logs = {
+        name: np.log(read_measurements(rows[name])) if name in rows else np.full(len(rows), np.nan)
+        for name in ("load", "lower", "upper", "held_out")
+    }
+    sources = rows["source"] if "source" in rows else pd.Series(MEASURED, rows.index)
+    if len(unknown := sources[~sources.isin(SOURCES)]):
+        raise InputError(
+            f"The loads of {listing(unknown.index)} have the source {listing(unknown.unique())}. "
+            f"It must be one of {listing(SOURCES)}."
+        )
+    if np.isnan(logs["load"]).all():
+        raise InputError(f"No analysed sample has a load: {listing(samples)}. Give some.")
+    is_measured = (sources == MEASURED).to_numpy()
+    widths = pd.Series(logs["upper"] - logs["lower"])[~is_measured].dropna()
+    return Loads(
+        np.where(is_measured, logs["load"], np.nan),
+        np.where(is_measured, np.nan, logs["load"]),
+        logs["held_out"],
+        float(widths.median()) if len(widths) else 0.0,
+    )

@@ -1,0 +1,1 @@
+"""Does absolute abundance predict a host variable better than relative abundance?"""

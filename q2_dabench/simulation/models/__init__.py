@@ -1,0 +1,1 @@
+"""The simulators that are fitted to a template."""

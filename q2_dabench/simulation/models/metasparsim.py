@@ -1,0 +1,101 @@
+"""metaSPARSim (Patuzzi et al. 2019): gamma abundances, sequenced without replacement."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, sparse
+
+from ...runtime.arrays import Array
+from ...runtime.compiled import kernel
+from ...runtime.threads import parallel_map
+from ...stats.negative_binomial import CountModel, LogLikelihood
+from ...stats.tagwise import GRID, moving_average, tagwise
+from ..reads import Sample, without_replacement
+from ..template import Template
+from .per_group import PerGroup
+
+FEWEST_SHARED = 10  # Features that two samples need in common for GMPR.
+MOST_PARTNERS = 256  # Keeps GMPR linear in the number of samples.
+VARIABLE_PREVALENCE = 0.2
+
+
+@kernel
+def _median_ratios(own: Array, starts: Array, rows: Array, counts: Array, medians: Array) -> None:
+    ratios = np.empty(len(own))
+    for partner in range(len(medians)):
+        shared = 0
+        for cell in range(starts[partner], starts[partner + 1]):
+            ratios[shared] = own[rows[cell]] / counts[cell]
+            shared += own[rows[cell]] > 0
+        medians[partner] = np.median(ratios[:shared]) if shared >= FEWEST_SHARED else np.nan
+
+
+def gmpr_size_factors(counts: sparse.csc_matrix) -> Array:
+    """The geometric mean of a sample's median ratios to the others (Chen et al. 2018)."""
+    n = counts.shape[1]
+    chosen = np.linspace(0, n - 1, min(n, MOST_PARTNERS)).round().astype(int)
+    partners = counts[:, chosen]
+
+    def factor(j: int) -> float:
+        medians, own = np.empty(len(chosen)), counts[:, j].toarray().ravel()
+        _median_ratios(own, partners.indptr, partners.indices, partners.data, medians)
+        known = ~np.isnan(medians)
+        return np.exp(np.log(medians[known]).mean()) if known[chosen != j].any() else np.nan
+
+    factors = np.array(parallel_map(factor, range(n)))
+    if np.isnan(factors).all():
+        return np.asarray(counts.sum(axis=0)).ravel() / counts.sum() * n
+    return np.nan_to_num(factors, nan=np.nanmedian(factors))
+
+
+def dispersions(counts: Array) -> Array:
+    """Cox-Reid estimates, shrunk to those of features of like abundance, as edgeR's tagwise."""
+    counts = counts[:, counts.any(axis=0)]  # The original stops at a sample that is empty here.
+    (m, n), sizes = counts.shape, counts.sum(axis=0)
+    model, likelihood = CountModel(np.ones((n, 1)), sizes), LogLikelihood(counts)
+    rates = np.log(counts.sum(axis=1, keepdims=True) / sizes.sum())
+
+    def profile(dispersion: Array) -> Array:
+        rates[:] = model.fit(counts, dispersion, rates)[0]
+        means = model.means(rates)
+        return likelihood(means, dispersion) - model.log_information(means, dispersion) / 2
+
+    def pooled_cost(log: float) -> float:
+        return -profile(np.full(m, np.exp(log))).sum()
+
+    bounds = {"bounds": (-7, 4), "method": "bounded", "options": {"xatol": 0.1}}
+    common = np.exp(optimize.minimize_scalar(pooled_cost, **bounds).x)
+    own = np.column_stack([profile(np.full(m, common * 2**point)) for point in GRID])
+    shared = moving_average(own, rates[:, 0], int(m * min((10 / m) ** 0.23, 1)))
+    return tagwise(common, own, shared, n - 1)
+
+
+@dataclass(frozen=True)
+class GammaPopulation:
+    means: Array
+    variable: Array  # The other features have no biological variance.
+    variability: Array
+    pool: float
+
+    def sample(self, depth: int, random: np.random.Generator) -> Sample:
+        amounts = self.means.copy()
+        amounts[self.variable] *= random.gamma(1 / self.variability, self.variability) + 1e-300
+        return without_replacement(amounts, self.pool, depth, random)
+
+
+def calibrate(template: Template) -> PerGroup:
+    counts = template.table.values.tocsc()
+    factors = gmpr_size_factors(counts)
+    pool = 10 ** (np.floor(np.log10(100 * template.table.depths.max())) + 1)
+
+    def fit(members: Array) -> GammaPopulation:
+        own = counts[:, members].tocsr()
+        means = own @ (1 / factors[members]) / len(members)
+        occurrences = own.getnnz(axis=1)
+        variable = np.flatnonzero(
+            (occurrences > VARIABLE_PREVALENCE * len(members)) & (occurrences > 1)
+        )
+        variability = dispersions(own[variable].toarray()) if len(variable) else np.empty(0)
+        return GammaPopulation(means, variable, variability, max(pool, 100 * len(means)))
+
+    return PerGroup(template, fit)

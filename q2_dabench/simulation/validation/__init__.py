@@ -1,0 +1,1 @@
+"""How alike are simulated tables and their templates?"""

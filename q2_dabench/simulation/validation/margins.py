@@ -1,0 +1,80 @@
+"""Which characteristics are compared, on what scale, and within what margins."""
+
+from importlib import resources
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ...results.simulation import REAL
+from .characteristics import NAMES
+
+FEWEST_TEMPLATES = 5  # With fewer, their SD says too little, and the public templates set it.
+REDUNDANT = 0.95
+PUBLIC = "public"
+# Of two redundant characteristics, the paper let these go.
+EXPENDABLE = """q99 mean_lib_size SD_lib_size range_lib_size mean_mean_log2cpm median_median_log2cpm
+SD_median_log2cpm mean_var_log2cpm mean_sample_means""".split()  # noqa: SIM905
+
+
+def public_templates() -> pd.DataFrame:
+    """The characteristics of public data sets, each with its credit."""
+    with (resources.files(__package__) / "public_templates.tsv").open(encoding="utf-8") as file:
+        return pd.read_csv(file, sep="\t", float_precision="round_trip")
+
+
+def _varies(values: pd.Series) -> bool:
+    return values.count() > 2 and values.std() > 1e-9 * values.abs().max()
+
+
+def _is_log_normal(values: pd.Series) -> bool:
+    values = values.dropna()
+    return stats.shapiro(np.log2(values)).pvalue > stats.shapiro(values).pvalue
+
+
+def _redundant(values: pd.DataFrame) -> dict[str, str]:
+    """One of the most correlated pair goes, until none is redundant. Gives what stands for it."""
+    names = sorted(values, key=lambda name: name in EXPENDABLE)
+    correlations = np.triu(values[names].corr("spearman").fillna(0).to_numpy().round(12), 1)
+    replaced = {}
+    while correlations.max(initial=0) >= REDUNDANT:
+        kept, dropped = np.unravel_index(correlations.argmax(), correlations.shape)
+        replaced[names[dropped]] = names[kept]
+        correlations[dropped] = correlations[:, dropped] = 0
+    return replaced
+
+
+def on_scale(values: pd.DataFrame, margins: pd.DataFrame) -> pd.DataFrame:
+    """The compared characteristics, in log2 where that is their scale."""
+    compared = margins[margins["reason"] == ""].set_index("characteristic")
+    scaled = values[compared.index].astype(float)
+    logged = compared.index[compared["log2"]]
+    scaled[logged] = np.log2(scaled[logged].where(scaled[logged] > 0))
+    return scaled
+
+
+def _margins(reference: pd.DataFrame, own: pd.DataFrame, pool: pd.DataFrame) -> pd.DataFrame:
+    """One SD of the `reference` templates. Redundancy is judged on the data sets in `pool`.
+
+    A log scale must also suit the user's `own` templates.
+    """
+    varying = [name for name in NAMES if _varies(reference[name])]
+    replaced = _redundant(pool[varying])
+    rows = []
+    for name in NAMES:
+        positive = not (np.append(reference[name], own[name]) <= 1e-10).any()
+        logged = name in varying and positive and _is_log_normal(reference[name])
+        reason = "" if name in varying else "does not vary between templates"
+        reason = f"redundant with {replaced[name]}" if name in replaced else reason
+        margin = (np.log2(reference[name]) if logged else reference[name]).std()
+        rows.append((name, bool(logged), margin, reason))
+    return pd.DataFrame(rows, columns=["characteristic", "log2", "margin", "reason"])
+
+
+def choose_margins(values: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The margins for some data sets, and the public templates, if those had to set them."""
+    own = values[values["source"] == REAL]
+    public = public_templates().assign(source=PUBLIC, replicate=0)
+    if len(own) >= FEWEST_TEMPLATES:
+        return _margins(own, own, values), public[:0]
+    return _margins(public, own, public), public

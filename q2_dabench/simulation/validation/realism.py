@@ -1,0 +1,42 @@
+"""Whether single simulated samples pass for real ones, and whether they are copies."""
+
+import numpy as np
+from scipy import sparse, stats
+
+from ...runtime.arrays import Array
+from ...runtime.randomness import stream
+from ...stats.distances import bray_curtis_matrix
+
+CLASSIFIED_FEATURES, MOST_SAMPLES, FOLDS = 300, 500, 5
+
+
+def _shares(counts: sparse.csr_matrix) -> sparse.csr_matrix:
+    return counts @ sparse.diags(1 / np.asarray(counts.sum(axis=0)).ravel())
+
+
+def classifier_auc(real: sparse.csr_matrix, simulated: sparse.csr_matrix, seed: int) -> float:
+    """A random forest's held-out AUC, from the shares of the most prevalent features."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    features = np.argsort(-real.getnnz(axis=1), kind="stable")[:CLASSIFIED_FEATURES]
+    random, parts = stream(seed, "classifier"), []
+    for counts in (real, simulated):
+        # The same draw for both: samples of equal depth must not be split between folds.
+        samples = stream(seed, "classified").permutation(counts.shape[1])[:MOST_SAMPLES]
+        parts.append(_shares(counts)[features][:, samples].toarray().T)
+    x, y = np.vstack(parts), np.repeat([False, True], [len(part) for part in parts])
+    folds = np.concatenate([np.arange(len(part)) % FOLDS for part in parts])
+    votes: Array = np.empty(len(y))
+    for held in (folds == fold for fold in np.unique(folds)):
+        forest = RandomForestClassifier(100, random_state=random.integers(2**31))
+        votes[held] = forest.fit(x[~held], y[~held]).predict_proba(x[held])[:, 1]
+    return stats.mannwhitneyu(votes[y], votes[~y]).statistic / (y.sum() * (~y).sum())
+
+
+def nearest_real(real: sparse.csr_matrix, simulated: sparse.csr_matrix) -> tuple[float, float]:
+    """The median Bray-Curtis distance to the nearest real sample: of simulated and real ones."""
+    n, both = real.shape[1], _shares(sparse.hstack([real, simulated], "csr"))
+    distances = bray_curtis_matrix(both, np.ones(both.shape[1]))[:, :n]
+    np.fill_diagonal(distances, np.inf)
+    nearest = distances.min(axis=1)
+    return np.median(nearest[n:]), np.median(nearest[:n])

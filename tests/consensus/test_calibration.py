@@ -1,0 +1,107 @@
+"""Error rates on simulated data. The benchmark measures them on real data, with more replicates."""
+
+import numpy as np
+import pytest
+
+from benchmarks.calibration import changed
+from q2_dabench.simulation.implant import BLOOMED, Scenario
+
+from ..helpers import make_study, needs_shared_data, run
+from ..support import data
+
+ALONE = {"methods": ["maaslin2"], "n_jobs": 1}
+
+
+def null_study(seed, n=40, **shape):
+    """Two groups that do not differ."""
+    table, metadata = make_study((n // 2, n // 2), 100, seed, **shape)
+    return table.iloc[:, 10:], metadata
+
+
+def false_share(result, truth):
+    called = result.features[result.features["significant"]].set_index("feature-id")
+    return (called["log2_fold_change"] * truth[called.index] <= 0).sum() / max(len(called), 1)
+
+
+def assert_controlled(shares):
+    assert np.mean(shares) <= 0.05 + 2 * np.std(shares) / np.sqrt(len(shares))
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [Scenario(), Scenario(depth_ratio=4), Scenario(bloom=True), Scenario(8, one_way=True)],
+)
+def test_false_discovery_rate(scenario):
+    shares = []
+    for seed in range(60):
+        table, metadata = null_study(seed)
+        table, truth = changed(
+            table, metadata["group"] == "b", scenario, np.random.default_rng(seed)
+        )
+        shares.append(false_share(run(table, metadata, random_seed=seed, **ALONE), truth))
+    assert_controlled(shares)
+
+
+def test_a_confounder_is_adjusted_for():
+    adjusted, unadjusted = [], []
+    for seed in range(40):
+        table, metadata = null_study(seed, 100, carried=2)
+        north = metadata["site"] == "north"
+        metadata["group"] = north ^ (np.random.default_rng(seed).random(100) < 0.2)
+        table, truth = changed(table, north, Scenario(8), np.random.default_rng(seed))
+        adjusted.append(false_share(run(table, metadata, covariates=["site"], **ALONE), 0 * truth))
+        unadjusted.append(false_share(run(table, metadata, **ALONE), 0 * truth))
+    assert_controlled(adjusted)
+    assert np.mean(unadjusted) > 0.8
+
+
+@pytest.mark.parametrize("subjects", ["nested", "paired"])
+def test_subjects_are_respected(subjects):
+    studies = [null_study(seed, 60, carried=2, subjects=subjects) for seed in range(40)]
+    assert_controlled(
+        [run(*s, subject="person", **ALONE).features["significant"].any() for s in studies]
+    )
+    if subjects == "nested":
+        assert np.mean([run(*s, **ALONE).features["significant"].any() for s in studies]) > 0.7
+
+
+def test_pairing_gains_power():
+    study = make_study((10, 10), 200, carried=2, subjects="paired")
+    paired, unpaired = (run(*study, subject=subject, **ALONE) for subject in ("person", None))
+    assert paired.features["significant"][:20].sum() > unpaired.features["significant"][:20].sum()
+
+
+def test_a_bloom_fools_the_vote_and_is_explained():
+    table, metadata = null_study(0, 100, carried=2)
+    table, truth = changed(
+        table, metadata["group"] == "b", Scenario(bloom=True), np.random.default_rng(0)
+    )
+    features = run(table, metadata).features.set_index("feature-id")
+    assert features["significant"][truth == BLOOMED].all() and features["significant"].sum() <= 5
+    outvoted = features[
+        (features[["votes", "opposite_votes"]].max(axis=1) > features["voters"] / 2)
+        & ~features["significant"]
+    ]
+    assert len(outvoted) > 20
+    assert (outvoted["note"] == "Its share fell only because other features rose.").mean() > 0.8
+
+
+def test_too_few_permutations_give_an_answer_and_say_so():
+    result = run(*make_study((3, 3), carried=2), **ALONE)
+    assert result.features["q"].between(0.07, 1).all()
+    assert any("too few distinct permutations" in note for note in result.run["notes"])
+
+
+def test_it_says_when_most_features_change():
+    table, metadata = null_study(0, 100, carried=2)
+    table, _ = changed(
+        table, metadata["group"] == "b", Scenario(8, share_changed=0.8), np.random.default_rng(0)
+    )
+    assert any("assumption" in note for note in run(table, metadata, **ALONE).run["notes"])
+
+
+@needs_shared_data
+@pytest.mark.parametrize("name", data.TRUTHS)
+def test_known_biology(name):
+    right, wrong = data.annotated_calls(name, run(*data.study(f"data/{name}"), **ALONE).features)
+    assert right >= 12 and wrong <= 0.1 * (right + wrong)

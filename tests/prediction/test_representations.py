@@ -1,0 +1,100 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+
+from q2_dabench import InputError, compare_representations
+from q2_dabench.prediction import models as phenotype_models
+from q2_dabench.prediction.scores import Scorer
+
+from ..helpers import assert_same_result
+from ..loads.studies import hide, with_fall
+
+
+def compare(table, metadata, column="group", models="logistic-regression", **options):
+    options = {"load_column": "load", "bootstrap": 1000, "n_jobs": 1} | options
+    return compare_representations(table, metadata, column, models=models, **options)
+
+
+@pytest.fixture(scope="module")
+def study():
+    """The groups differ in load only."""
+    table, metadata = with_fall((30, 30), 12, fold=1)
+    return table, metadata.assign(load=metadata["load"] * np.repeat([1, 6], 30))
+
+
+def test_a_difference_in_load_favours_absolute_abundance(study):
+    result = compare(*study)
+    row = result.differences.set_index("metric").loc["roc_auc"]
+    assert row["absolute"] > 0.95 and row["relative"] < 0.7 and row["significant"]
+    assert 0 < row["lower"] < row["difference"] < row["upper"]
+    assert list(result.scores.query("model == 'baseline'")["score"][:2]) == pytest.approx(
+        [0.5, 0.5]
+    )
+    assert_same_result(compare(study[0].iloc[::-1, ::-1], study[1].iloc[::-1], n_jobs=2), result)
+
+
+def test_equal_loads_give_no_difference_and_importance_finds_the_taxon(study):
+    table, metadata = study
+    metadata = metadata.assign(load=2.5, score=np.log(table["f002"]))
+    result = compare(table, metadata, "score", "svm")
+    assert (result.differences["difference"] == 0).all() and (result.differences["p"] == 1).all()
+    assert result.importance["feature-id"][0] == "f002"
+    own = result.predictions.query("representation == 'relative'")
+    expected = metrics.r2_score(own["value"].astype(float), own["predicted"].astype(float))
+    assert result.differences["relative"][0] == pytest.approx(expected) and expected > 0.7
+
+
+@pytest.mark.parametrize("name", ["random-forest", "gradient-boosting", "svm"])
+@pytest.mark.parametrize("classes", [0, 3])
+def test_every_model_learns(name, classes):
+    x = np.random.default_rng(0).normal(size=(150, 2))
+    y = np.digitize(x[:, 0], [-0.8, 0]) if classes else 100 * x[:, 0]
+    task, held = phenotype_models.Task(y, classes, np.arange(150), 0), np.arange(150) < 50
+    model = phenotype_models.fit(name, x[~held], task.take(~held))
+    scorer = Scorer(task.targets[held], phenotype_models.outputs(model, x[held], classes))
+    assert next(iter(scorer.scores(np.ones((1, 50))).values()))[0] > 0.8
+
+
+def test_weighted_scores_match_scikit_learn():
+    random = np.random.default_rng(0)
+    y, outputs = random.integers(3, size=60), random.integers(5, size=(60, 3))
+    weights, called = random.integers(4, size=60), outputs.argmax(axis=1)
+    expected = {
+        "roc_auc": metrics.roc_auc_score(np.eye(3)[y], outputs, sample_weight=weights),
+        "accuracy": metrics.accuracy_score(y, called, sample_weight=weights),
+        "macro_f1": metrics.f1_score(y, called, average="macro", sample_weight=weights),
+        "weighted_f1": metrics.f1_score(y, called, average="weighted", sample_weight=weights),
+    }
+    ours = Scorer(np.eye(3)[y], outputs).scores(weights[None])
+    assert {name: own[0] for name, own in ours.items()} == pytest.approx(expected)
+
+
+def test_noise_among_many_features_is_not_learned():
+    table, metadata = with_fall((15, 45), 400, fold=1, depth=100_000)
+    scores = compare(table, metadata).differences.set_index("metric").loc["roc_auc"]
+    assert max(scores["absolute"], scores["relative"]) < 0.72
+
+
+def test_subjects_stay_whole_and_samples_without_loads_are_named(study):
+    metadata = hide(study[1], 30).assign(person=np.arange(60) // 3)
+    result = compare(study[0], metadata, subject="person")
+    folds = result.predictions.groupby(result.predictions["sample-id"].map(metadata["person"]))
+    assert (folds["fold"].nunique() == 1).all()
+    assert list(result.dropped["id"]) == ["s000", "s030"]
+
+
+def test_bad_input(study):
+    table, metadata = study
+    rare = metadata.assign(
+        group=pd.Series(["c"] * 3, metadata.index[:3]).combine_first(metadata["group"])
+    )
+    for rows, options, message in [
+        (rare, {}, "groups too small.*'c'"),
+        (metadata, {"load_column": None}, "Give either"),
+        (metadata, {"column": "age"}, "`models` is 'logistic-regression'"),
+        (metadata, {"bootstrap": 10**9}, "`bootstrap`"),
+        (metadata.assign(load=metadata["load"].head(8)), {}, "Too few samples"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            compare(table, rows, **options)
