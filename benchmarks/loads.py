@@ -33,7 +33,7 @@ def timed(function, *arguments, **keywords):
 def measured_samples(table, metadata, subject, seed):
     options = Options(subject=subject, random_seed=seed)
     profiles = read_profiles(table, metadata, ["load"], None, options)
-    return as_measured(profiles, profiles.rows["load"].to_numpy(float), options)
+    return as_measured(profiles, profiles.metadata["load"].to_numpy(float), options)
 
 
 def accuracy():

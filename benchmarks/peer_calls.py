@@ -22,7 +22,9 @@ def _frame(values):
 
 
 def _groups(design):
-    return pd.DataFrame({"group": np.where(design.second, "b", "a")}).rename(index="s{}".format)
+    return pd.DataFrame({"group": np.where(design.in_second_group, "b", "a")}).rename(
+        index="s{}".format
+    )
 
 
 def _r(package):
@@ -43,13 +45,15 @@ def lmertest(data, design):
     loop = r.r("""function(y, group, id) apply(matrix(y, length(id)), 2, function(y)
         coef(summary(suppressWarnings(suppressMessages(lmerTest::lmer(y ~ group + (1 | id)))))))""")
     values = np.arcsin(np.sqrt(data.proportions)).ravel()
-    return partial(loop, *map(r.FloatVector, (values, design.second, design.subjects)))
+    return partial(loop, *map(r.FloatVector, (values, design.in_second_group, design.subjects)))
 
 
 def adonis2(data, design):
     r = _r("vegan")
     call = r.r("function(y, group) vegan::adonis2(matrix(y, length(group)) ~ group)")
-    return partial(call, r.FloatVector(data.proportions.ravel()), r.FloatVector(design.second))
+    return partial(
+        call, r.FloatVector(data.proportions.ravel()), r.FloatVector(design.in_second_group)
+    )
 
 
 def skbio_permanova(data, design):
@@ -131,7 +135,7 @@ def pylimma(factors, data, design):
 def scipy_test(test, values, data, design):
     def call():
         rows = values(data)
-        test(rows[:, design.second], rows[:, ~design.second], axis=1)
+        test(rows[:, design.in_second_group], rows[:, ~design.in_second_group], axis=1)
 
     return call
 

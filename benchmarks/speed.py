@@ -37,7 +37,9 @@ def prepared(table, metadata, settings, column="group"):
     cohort = build_cohort(
         read_inputs(table, metadata, [column], None, settings), [column], settings
     )
-    design = build_design(read_variable(cohort.rows[column], settings), cohort.rows, settings)[0]
+    design = build_design(
+        read_variable(cohort.metadata[column], settings), cohort.metadata, settings
+    )[0]
     abundances = replace(cohort.data)
     # Rarefied from a twin, so that nothing else that rarefying works out comes free.
     vars(abundances)["rarefied"] = cohort.data.rarefied

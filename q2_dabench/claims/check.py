@@ -33,13 +33,13 @@ Key = tuple[str, str, int]
 def _run_methods(data: Template, options: Options) -> tuple[Calls, list[MethodRun], pd.DataFrame]:
     column = data.groups.name
     cohort = build_cohort(Inputs(data.table, data.metadata, None), [column], options)
-    tested = as_labels(cohort.rows[column])
+    tested = as_labels(cohort.metadata[column])
     if len(tested.levels) > 2:
         raise InputError(
             f"The claims are about two groups, and {column!r} has {listing(tested.levels)}. "
             "Filter the table to two."
         )
-    design = build_design(tested, cohort.rows, options, cohort.samples_dropped)[0]
+    design = build_design(tested, cohort.metadata, options, cohort.samples_dropped)[0]
     runs = Runner(cohort.data, options).run(design)
     called = {run.method.name: run.outcome.significant[0] for run in runs if run.outcome}
     hits = pd.DataFrame(called, dtype=bool)

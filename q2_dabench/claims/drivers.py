@@ -12,9 +12,9 @@ from statsmodels.discrete.discrete_model import Logit
 from statsmodels.regression.linear_model import OLS
 
 from ..results.simulation import KEYS, REAL
-from .judging import FEWEST_DATA_SETS
+from .judging import MIN_DATA_SETS
 
-FEWEST_OF_A_KIND = 5
+MIN_OF_A_KIND = 5
 
 
 def _with_intercept(x: pd.DataFrame, names: Any) -> Any:
@@ -22,7 +22,7 @@ def _with_intercept(x: pd.DataFrame, names: Any) -> Any:
 
 
 def _can_be_modelled(y: pd.Series) -> bool:
-    return len(y) >= FEWEST_DATA_SETS and min(y.sum(), (~y).sum()) >= FEWEST_OF_A_KIND
+    return len(y) >= MIN_DATA_SETS and min(y.sum(), (~y).sum()) >= MIN_OF_A_KIND
 
 
 def _standardised(x: pd.DataFrame) -> pd.DataFrame:

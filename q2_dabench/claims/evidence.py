@@ -11,7 +11,7 @@ from ..runtime.arrays import Array
 
 METHODS = [method.name for method in PAPER_METHODS]
 OTHERS = len(METHODS) - 1
-FEWEST_HITS = 10  # For a profile to have a shape.
+MIN_HITS = 10  # For a profile to have a shape.
 
 
 class Unknown(Exception):
@@ -57,7 +57,7 @@ class Calls:
     @cached_property
     def shapes(self) -> dict[str, Array]:
         """Cumulative profiles, of the methods with enough calls."""
-        enough = self.counts.index[self.counts >= FEWEST_HITS]
+        enough = self.counts.index[self.counts >= MIN_HITS]
         return {m: np.cumsum(self.profiles[m]) / self.counts[m] for m in enough}
 
     def shape(self, method: str) -> Array:

@@ -13,13 +13,13 @@ from .collection_rules import USUALLY
 from .evidence import DataSet, Unknown
 from .hypotheses import Claim
 
-FEWEST_DATA_SETS = 21
+MIN_DATA_SETS = 21
 VALIDATED, REJECTED, UNDECIDED = "validated", "not validated", "undecided"
 
 
 def _data_sets_needed(share: float, judged: int) -> int:
     """How many would settle a `usually` claim, if its share stayed as it is."""
-    first = max(judged + 1, FEWEST_DATA_SETS)
+    first = max(judged + 1, MIN_DATA_SETS)
     sizes = np.append(
         np.arange(first, first + 100), np.geomspace(first + 100, 100 * first, 50).round()
     )
@@ -36,11 +36,11 @@ def judge_share(kind: str, held: int, judged: int) -> dict[str, Any]:
     found = {"judged": judged, "held": held, "measure": "share of data sets", "value": share}
     found |= {"lower": float(lower), "upper": float(upper)} if judged else {}
     if kind == "sometimes":
-        verdict, needed = VALIDATED if held else REJECTED, FEWEST_DATA_SETS
+        verdict, needed = VALIDATED if held else REJECTED, MIN_DATA_SETS
     else:
         verdict = VALIDATED if lower >= USUALLY else REJECTED if upper < USUALLY else UNDECIDED
         needed = _data_sets_needed(share if judged else 1, judged)
-    if judged < FEWEST_DATA_SETS or verdict == UNDECIDED:
+    if judged < MIN_DATA_SETS or verdict == UNDECIDED:
         reason = f"It needs about {needed:,} data sets that can tell, and has {judged:,}."
         return found | {"verdict": UNDECIDED, "needed": needed, "reason": reason}
     mostly = kind == "usually" and verdict == REJECTED and lower > 0.5
@@ -49,9 +49,9 @@ def judge_share(kind: str, held: int, judged: int) -> dict[str, Any]:
 
 def _judge_overall(claim: Claim, every: Sequence[DataSet]) -> dict[str, Any]:
     undecided = {"judged": len(every), "verdict": UNDECIDED}
-    if len(every) < FEWEST_DATA_SETS:
-        reason = f"It needs {FEWEST_DATA_SETS} data sets, and has {len(every)}."
-        return undecided | {"needed": FEWEST_DATA_SETS, "reason": reason}
+    if len(every) < MIN_DATA_SETS:
+        reason = f"It needs {MIN_DATA_SETS} data sets, and has {len(every)}."
+        return undecided | {"needed": MIN_DATA_SETS, "reason": reason}
     try:
         measure, value, holds = claim.rule(every, *claim.arguments)
     except Unknown:

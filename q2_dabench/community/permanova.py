@@ -26,7 +26,7 @@ from ..study.errors import InputError
 from ..study.options import Options, require_choice, require_whole
 from ..study.permutations import Exchangeable
 
-MOST_PERMUTATIONS = 100_000
+MAX_PERMUTATIONS = 100_000
 
 
 def _gower_matrix(data: Abundances, distance: str, relative: bool) -> Array:
@@ -82,17 +82,17 @@ def permanova(
     if not terms:
         raise InputError("`columns` is empty. Name at least one metadata column.")
     require_choice("distance", distance, ("braycurtis", "aitchison"))
-    require_whole("permutations", permutations, 1, MOST_PERMUTATIONS)
+    require_whole("permutations", permutations, 1, MAX_PERMUTATIONS)
     with using_threads(settings.n_jobs):
         cohort = build_cohort(
             read_inputs(table, metadata, terms, taxonomy, settings), terms, settings
         )
-        require_room_for_distances(len(cohort.rows))
+        require_room_for_distances(len(cohort.metadata))
         designs = {}
         for term in terms:
             others = replace(settings, reference=None, covariates=[t for t in terms if t != term])
-            tested = read_variable(cohort.rows[term], settings)
-            designs[term] = build_design(tested, cohort.rows, others, cohort.samples_dropped)[0]
+            tested = read_variable(cohort.metadata[term], settings)
+            designs[term] = build_design(tested, cohort.metadata, others, cohort.samples_dropped)[0]
         gower, x = _gower_matrix(cohort.data, distance, relative), designs[terms[0]].matrix
         total, model, residual_df = np.trace(gower), _explained(gower, x), len(x) - x.shape[1]
         if total < 1e-12:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..runtime.arrays import Array
-from ..runtime.blocks import Rows, derive, keep, per_row
+from ..runtime.blocks import Rows, cache_if_small, derive, per_row
 from ..stats.linear import least_squares
 from ..stats.rank_tests import rank_sum
 from ..stats.ranks import midranks
@@ -23,12 +23,12 @@ _SUBJECT_NAME = re.compile(
     r"|plot|pair|twin|household)s?([^a-z]?(id|no|number|code|name))?$",
     re.IGNORECASE,
 )
-FEWEST_FOR_BASELINE = 20
+MIN_FOR_BASELINE = 20
 
 
 def depth_note(data: Abundances, design: Design) -> list[str]:
     estimates = design.estimate(np.log2(data.depths)[None])
-    folds = 2 ** np.abs(estimates.effect * design.unit)
+    folds = 2 ** np.abs(estimates.effect * design.tested_sd)
     clear = (estimates.p < 0.01) & (folds > 1.2)
     if not data.are_reads or not clear.any():
         return []
@@ -58,7 +58,7 @@ def subject_note(cohort: Cohort, column: str, options: Options) -> list[str]:
         f"Column {name!r} looks like a subject identifier: {cells.nunique()} values for "
         f"{len(cells)} samples. Samples of one subject are not independent, so every p and q here "
         "may be far too small. If it is one, run again with it as `subject`."
-        for name, cells in cohort.rows.items()
+        for name, cells in cohort.metadata.items()
         if name not in (column, *options.covariates) and looks_like_subjects(cells)
     ]
 
@@ -80,7 +80,7 @@ def calibration_notes(verdict: Verdict, contrast: str, options: Options) -> list
             "to the typical feature, which may itself have changed. The false discovery rate for "
             "absolute change may then be higher than stated."
         )
-    if len(verdict.q) < FEWEST_FOR_BASELINE:
+    if len(verdict.q) < MIN_FOR_BASELINE:
         notes.append(
             f"With only {len(verdict.q)} features, the typical unchanged feature is poorly "
             "defined. Read the calls as changes relative to the other features."
@@ -90,7 +90,9 @@ def calibration_notes(verdict: Verdict, contrast: str, options: Options) -> list
 
 def aitchison_r2(data: Abundances, design: Design) -> float:
     """The tested column's marginal PERMANOVA R2. Euclidean, so it needs no distance matrix."""
-    clr = keep(derive(lambda rows: rows - rows.mean(axis=1, keepdims=True), data.aitchison_rows))
+    clr = cache_if_small(
+        derive(lambda rows: rows - rows.mean(axis=1, keepdims=True), data.aitchison_rows)
+    )
     total, reduced, full = (
         least_squares(clr, x).rss.sum()
         for x in (design.matrix[:, :1], design.nuisance, design.matrix)
@@ -105,7 +107,9 @@ def aurocs(data: Abundances, design: Design, pair: tuple[int, int]) -> dict[str,
     samples, two_groups = design.of_pair(pair)
 
     def of_ranks(ranks: Rows) -> Array:
-        return (1 + np.abs(per_row(lambda rows: rank_sum(rows, two_groups.second)[2], ranks))) / 2
+        return (
+            1 + np.abs(per_row(lambda rows: rank_sum(rows, two_groups.in_second_group)[2], ranks))
+        ) / 2
 
     def ranked(values: Rows) -> Rows:
         return derive(lambda rows: midranks(rows.compress(samples, axis=1)), values)

@@ -125,7 +125,7 @@ def _top_abundances(
     cohort: Cohort, features: pd.DataFrame, scale: AbsoluteScale | None
 ) -> pd.DataFrame:
     top = by_evidence(features).groupby("contrast").head(TOP_FEATURES)["feature-id"]
-    rows, samples = np.flatnonzero(pd.Index(cohort.features).isin(top)), cohort.rows.index
+    rows, samples = np.flatnonzero(pd.Index(cohort.features).isin(top)), cohort.metadata.index
     columns = {
         "feature-id": np.repeat(cohort.features[rows], len(samples)),
         "sample-id": np.tile(samples, len(rows)),
@@ -160,8 +160,8 @@ def consensus_differential_abundance(
         named = [column] if load_column is None else [column, load_column]
         inputs = read_inputs(table, metadata, named, taxonomy, settings)
         cohort = build_cohort(inputs, [column], settings)
-        tested, data = read_variable(cohort.rows[column], settings), cohort.data
-        design, reference = build_design(tested, cohort.rows, settings, cohort.samples_dropped)
+        tested, data = read_variable(cohort.metadata[column], settings), cohort.data
+        design, reference = build_design(tested, cohort.metadata, settings, cohort.samples_dropped)
         contrasts = contrasts_of(design, reference)
         scale = absolute_scale(inputs, cohort, design, settings, loads, load_column)
         notes = diagnostics.subject_note(cohort, column, settings)
@@ -184,7 +184,11 @@ def consensus_differential_abundance(
         if scale:
             features, of_loads["loads"] = compare_scales(scale, features, contrasts)
         values = np.array(tested.levels, object)[tested.values] if tested.levels else tested.values
-        samples = {"sample-id": cohort.rows.index, "value": map(str, values), "depth": data.depths}
+        samples = {
+            "sample-id": cohort.metadata.index,
+            "value": map(str, values),
+            "depth": data.depths,
+        }
         record = run_record(
             cohort,
             settings,

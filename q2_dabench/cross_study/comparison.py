@@ -14,7 +14,7 @@ from ..study.errors import InputError
 from .combination import names_of
 from .overlap import overlap_tables
 
-FEWEST_TO_CORRELATE = 4
+MIN_TO_CORRELATE = 4
 
 
 def _characteristics(result: ConsensusResult) -> dict[str, float]:
@@ -52,7 +52,7 @@ def _correlations(datasets: pd.DataFrame, methods: pd.DataFrame) -> pd.DataFrame
     rows, characteristics = [], datasets.set_index("dataset")
     for (method, own), name in product(methods.groupby("method", sort=False), characteristics):
         pairs = own.join(characteristics[name], on="dataset")[["percent_called", name]].dropna()
-        usable = len(pairs) >= FEWEST_TO_CORRELATE and pairs.nunique().min() > 1
+        usable = len(pairs) >= MIN_TO_CORRELATE and pairs.nunique().min() > 1
         rows.append(
             (method, name, *(stats.spearmanr(pairs.to_numpy()) if usable else [np.nan] * 2))
         )
@@ -77,7 +77,7 @@ def compare_methods(
                 for method, rows in lists
             ]
     described, behaviour = pd.DataFrame(datasets), pd.DataFrame(methods)
-    few = f"Correlations need {FEWEST_TO_CORRELATE} data sets, and say little with under ten."
+    few = f"Correlations need {MIN_TO_CORRELATE} data sets, and say little with under ten."
     run = {"version": __version__, "notes": [few] * (len(results) < 10)}
     return ComparisonResult(
         described, behaviour, _correlations(described, behaviour), *overlap_tables(results), run

@@ -24,7 +24,7 @@ from .model import LoadModel
 from .predictors import predict
 from .reuse import checked_on_new_loads
 from .scores import Spread, lack_of_skill
-from .settings import DEFAULT_ESTIMATOR, FEWEST_MEASURED
+from .settings import DEFAULT_ESTIMATOR, MIN_MEASURED
 from .training import Measured
 from .views import Composition
 
@@ -56,7 +56,7 @@ def _apply(model: LoadModel, profiles: Profiles, level: str | None) -> tuple[pd.
 def _spread_within_subjects(measured: Measured, estimator: str) -> Spread | None:
     """Another sample of a measured subject is easier to predict than a new subject."""
     repeated = np.bincount(measured.units)[measured.units] > 1
-    if repeated.sum() < FEWEST_MEASURED:
+    if repeated.sum() < MIN_MEASURED:
         return None
     by_sample = replace(measured, units=np.arange(len(measured.units)))
     errors = measured.logs - by_sample.held_out(by_sample.fold_fits(estimator))
@@ -176,7 +176,7 @@ def estimate_absolute_abundance(
         collapsed, has_reads = profiles.collapsed(level).table, profiles.table.depths > 0
         loads = np.full(len(has_reads), np.nan)
         if load_column is not None:
-            loads = read_measurements(profiles.rows[load_column])
+            loads = read_measurements(profiles.metadata[load_column])
         reason = ""
         if model is None and np.isfinite(loads[has_reads]).all():
             reason = too_few(profiles.with_samples(has_reads), subject)

@@ -16,9 +16,9 @@ from .settings import BASELINE, DEPTH
 from .training import Fit, Measured
 from .views import Composition
 
-MOST_ORDINATED, MOST_CELLS = 1000, 5_000_000
+MAX_ORDINATED, MAX_CELLS = 1000, 5_000_000
 CURVE_SHARES = (0.125, 0.25, 0.5)
-FEWEST_ON_CURVE = 12
+MIN_ON_CURVE = 12
 
 
 def _cross_calibrated(logs: Array, predicted: Array, folds: Array) -> Array:
@@ -31,9 +31,9 @@ def _cross_calibrated(logs: Array, predicted: Array, folds: Array) -> Array:
 
 def _ordinated(data: Composition, seed: int) -> tuple[Array, Array]:
     """The samples whose tables are compared, and their shares of the most abundant features."""
-    chosen = np.sort(stream(seed, "ordination").permutation(len(data.depths))[:MOST_ORDINATED])
+    chosen = np.sort(stream(seed, "ordination").permutation(len(data.depths))[:MAX_ORDINATED])
     totals = np.asarray(data.shares[chosen].sum(axis=0)).ravel()
-    most = min(np.count_nonzero(totals), MOST_CELLS // len(chosen))
+    most = min(np.count_nonzero(totals), MAX_CELLS // len(chosen))
     return chosen, data.take(chosen).dense(np.argsort(-totals, kind="stable")[:most])
 
 
@@ -67,7 +67,7 @@ def learning_curve(measured: Measured, estimator: str, predicted: Array) -> pd.D
     points = {len(predicted): predicted}
     for among in map(measured.thinned, CURVE_SHARES):
         smallest = min(np.sum(among & (measured.folds != k)) for k in range(FOLDS))
-        if smallest >= FEWEST_ON_CURVE and among.sum() not in points:
+        if smallest >= MIN_ON_CURVE and among.sum() not in points:
             points[among.sum()] = measured.held_out(measured.fold_fits(estimator, among))
     sizes = sorted(points)
     scores = [r2(measured.logs, points[size]) for size in sizes]

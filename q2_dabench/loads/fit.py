@@ -20,7 +20,7 @@ from .measurements import read_measurements
 from .model import Domain, LoadModel
 from .repeated_sampling import repeated_sampling_notes
 from .scores import Spread, require_skill
-from .settings import DEFAULT_ESTIMATOR, ESTIMATORS, FEWEST_MEASURED, FEWEST_SUBJECTS
+from .settings import DEFAULT_ESTIMATOR, ESTIMATORS, MIN_MEASURED, MIN_SUBJECTS
 from .training import Measured
 from .views import Composition
 
@@ -54,15 +54,15 @@ class LoadSettings:
 def too_few(measured: Profiles, subject: str | None) -> str:
     """Why these samples cannot train and test a model. Empty if they can."""
     samples = measured.table.samples
-    if len(samples) < FEWEST_MEASURED:
+    if len(samples) < MIN_MEASURED:
         return (
             f"Too few samples have both reads and a measured load: {len(samples)} "
-            f"({listing(samples) or 'none'}). Fitting and testing a model needs {FEWEST_MEASURED}."
+            f"({listing(samples) or 'none'}). Fitting and testing a model needs {MIN_MEASURED}."
         )
-    if measured.units(subject).max() + 1 < FEWEST_SUBJECTS:
+    if measured.units(subject).max() + 1 < MIN_SUBJECTS:
         return (
-            f"Too few subjects have a measured load: {listing(measured.rows[subject].unique())}. "
-            f"Testing a model on new subjects needs {FEWEST_SUBJECTS}."
+            f"Too few subjects have a measured load: {listing(measured.metadata[subject].unique())}. "
+            f"Testing a model on new subjects needs {MIN_SUBJECTS}."
         )
     return ""
 
@@ -163,4 +163,6 @@ def fit_load_model(
     settings = LoadSettings(load_column, estimator, compare, options)
     with using_threads(n_jobs):
         profiles = read_profiles(table, metadata, [load_column], taxonomy, options)
-        return train(profiles, read_measurements(profiles.rows[load_column]), settings, True).model
+        return train(
+            profiles, read_measurements(profiles.metadata[load_column]), settings, True
+        ).model

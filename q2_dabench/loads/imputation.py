@@ -19,7 +19,7 @@ from .measurements import Loads
 from .scores import NORMAL_MARGIN
 from .settings import UNMEASURED_SD
 
-FEWEST_DF = 3
+MIN_DF = 3
 PRIOR_DF = 4  # How far a group's own variance is pulled towards the pooled one.
 CORRELATIONS = np.linspace(0.01, 0.99, 50)
 
@@ -52,7 +52,7 @@ def _predictors(loads: Loads, design: Design) -> Array | None:
         guess = _with_gaps_filled(loads.held_out, x)
         x = np.column_stack([x, guess - guess.mean()])
     x = x[:, independent_columns(x[known])]
-    return x if _residual_df(x, known, design) >= FEWEST_DF else None
+    return x if _residual_df(x, known, design) >= MIN_DF else None
 
 
 def _residual_df(x: Array, known: Array, design: Design) -> int:

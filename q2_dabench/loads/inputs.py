@@ -19,11 +19,11 @@ from .matching import taxon_keys
 class Profiles:
     table: Table
     lineages: pd.Series
-    rows: pd.DataFrame
+    metadata: pd.DataFrame
     are_reads: bool
 
     def with_samples(self, chosen: Array) -> "Profiles":
-        return replace(self, table=self.table.with_samples(chosen), rows=self.rows[chosen])
+        return replace(self, table=self.table.with_samples(chosen), metadata=self.metadata[chosen])
 
     def collapsed(self, level: str | None) -> "Profiles":
         if level is None:
@@ -45,8 +45,8 @@ class Profiles:
 
     def units(self, subject: str | None) -> Array:
         if subject is None:
-            return np.arange(len(self.rows))
-        return read_subjects(self.rows[subject], Options())
+            return np.arange(len(self.metadata))
+        return read_subjects(self.metadata[subject], Options())
 
 
 def read_profiles(
@@ -62,4 +62,4 @@ def read_profiles(
     lineages = pd.Series("", index=inputs.table.features)
     if taxonomy is not None:
         lineages = read_lineages(taxonomy, inputs.table.features)
-    return Profiles(inputs.table, lineages, inputs.rows, describe_values(inputs.table)[0])
+    return Profiles(inputs.table, lineages, inputs.metadata, describe_values(inputs.table)[0])

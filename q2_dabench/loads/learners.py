@@ -36,7 +36,7 @@ QUICK_XGBOOST = {
 }  # fmt: skip
 QUICK_ROUNDS = 200
 KERNEL_PENALTIES = (0.015, 0.05, 0.15, 0.5, 1.5, 5)
-MOST_KERNEL_POINTS = 2000
+MAX_KERNEL_POINTS = 2000
 
 
 class Training(NamedTuple):
@@ -118,7 +118,7 @@ def _histogram_boosting(data: Training) -> Fitted:
 
 def _kernel_ridge(data: Training) -> Fitted:
     """The penalty that best predicts each subject from the others, which has a closed form."""
-    chosen = np.sort(stream(data.seed, "kernel").permutation(len(data.y))[:MOST_KERNEL_POINTS])
+    chosen = np.sort(stream(data.seed, "kernel").permutation(len(data.y))[:MAX_KERNEL_POINTS])
     x, y, units = data.x[chosen], data.y[chosen], data.units[chosen]
     width = 4 * x.var(axis=0).sum() + 1e-9  # Twice the mean squared distance between samples.
     values, vectors = np.linalg.eigh(gaussian_kernel(x, x, width))

@@ -9,9 +9,7 @@ from ..study.taxonomy import taxon_key
 from .model import LoadModel
 from .views import Composition
 
-MOST_SHARED_NAMES = (
-    0.1  # If more of a model's features share a name, they are finer than the level.
-)
+MAX_SHARED_NAMES = 0.1  # If more of a model's features share a name, they are finer than the level.
 # Genera that were split off recently. A model from an older database knows them by the old name.
 _SPLITS = {
     "bacteroides": "phocaeicola",
@@ -43,7 +41,7 @@ def _by_id(ours: pd.Series, theirs: pd.Series) -> Array:
 def _by_name(ours: pd.Series, theirs: pd.Series, level: str) -> Array:
     keys = pd.Series(taxon_keys(ours, level))
     keys = keys[keys != ""]
-    if keys.duplicated().sum() > MOST_SHARED_NAMES * len(keys):
+    if keys.duplicated().sum() > MAX_SHARED_NAMES * len(keys):
         return np.full(len(theirs), -1)
     positions = {key: position for position, key in keys.drop_duplicates().items()}
     positions = {new: positions.get(old, -1) for new, old in FORMER_NAMES.items()} | positions

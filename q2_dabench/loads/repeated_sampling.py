@@ -8,13 +8,13 @@ from ..runtime.randomness import stream
 from .inputs import Profiles
 from .views import Composition
 
-MOST_COMPARED = 1000
+MAX_COMPARED = 1000
 TWIN_RATIO, TWIN_SHARE = 0.5, 0.25
 
 
 def share_with_twin(data: Composition) -> float:
     """The share of samples whose nearest neighbour is far closer than their nearest quarter."""
-    chosen = np.sort(stream(0, "twins").permutation(len(data.depths))[:MOST_COMPARED])
+    chosen = np.sort(stream(0, "twins").permutation(len(data.depths))[:MAX_COMPARED])
     roots = data.take(chosen).dense(data.common_features()) ** 0.25
     distances = np.sort(squareform(pdist(roots)), axis=1)[:, 1:]
     return float(np.mean(distances[:, 0] < TWIN_RATIO * np.quantile(distances, 0.25, axis=1)))
@@ -24,7 +24,7 @@ def repeated_sampling_notes(profiles: Profiles, data: Composition) -> list[str]:
     signs = [
         f"column {name!r} looks like a subject identifier, with {cells.nunique()} values for "
         f"{len(cells)} samples"
-        for name, cells in profiles.rows.items()
+        for name, cells in profiles.metadata.items()
         if looks_like_subjects(cells)
     ]
     if (share := share_with_twin(data)) > TWIN_SHARE:

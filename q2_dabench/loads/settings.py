@@ -20,8 +20,8 @@ PHENOTYPE_MODELS = ("random-forest", "gradient-boosting", "svm", "logistic-regre
 COVERAGE = 0.9
 # A whole group or study with no measured load may be off by this SD in log load: twofold.
 UNMEASURED_SD = math.log(2)
-FEWEST_MEASURED, FEWEST_SUBJECTS = 20, 5
-MOST_FEATURES = 1000  # A model uses the most abundant ones.
-BOOTSTRAP_DRAWS, MOST_BOOTSTRAP_DRAWS = 10_000, 100_000
+MIN_MEASURED, MIN_SUBJECTS = 20, 5
+MAX_FEATURES = 1000  # A model uses the most abundant ones.
+BOOTSTRAP_DRAWS, MAX_BOOTSTRAP_DRAWS = 10_000, 100_000
 
 BASELINE, DEPTH = "mean-load", "(sequencing depth)"

@@ -9,7 +9,7 @@ from scipy import sparse
 from ..runtime.arrays import Array
 from ..study.errors import InputError
 from ..study.table import Table
-from .settings import MOST_FEATURES
+from .settings import MAX_FEATURES
 
 SMALLEST_SHARE, ADDED_SHARE = 1e-6, 1e-4
 
@@ -40,7 +40,7 @@ class Composition:
                 "nothing to learn from. Collapse the features with `taxonomy` and `level`."
             )
         totals = np.asarray(self.shares.sum(axis=0)).ravel()[common]
-        return np.sort(common[np.argsort(-totals, kind="stable")[:MOST_FEATURES]])
+        return np.sort(common[np.argsort(-totals, kind="stable")[:MAX_FEATURES]])
 
     def dense(self, features: Array) -> Array:
         return self.shares[:, features].toarray()

@@ -21,9 +21,9 @@ from ..study.options import Options
 from .outcome import Outcome, from_p
 
 INSTANCES = 128
-MOST_PAIRS = 32  # Per instance, for the effect size. More would not change its second digit.
+MAX_PAIRS = 32  # Per instance, for the effect size. More would not change its second digit.
 TINY = np.float32(1e-30)  # Keeps a ratio finite where two draws are equal.
-MOST_KEPT_VALUES = 2**25  # Beyond this, instances are drawn again rather than kept.
+MAX_KEPT_VALUES = 2**25  # Beyond this, instances are drawn again rather than kept.
 
 
 class Instances:
@@ -33,7 +33,7 @@ class Instances:
         self.seed, self.shape = data.seed, data.counts.shape
         self.blocks = row_blocks(*self.shape)
         self.gammas = parallel_map(lambda rows: HalfShiftedGammas(data.counts[rows]), self.blocks)
-        self.keeps = INSTANCES * data.counts.size <= MOST_KEPT_VALUES
+        self.keeps = INSTANCES * data.counts.size <= MAX_KEPT_VALUES
         self.one_at_a_time = is_large(data.counts)
         self._kept: dict[int, list[Array]] = {}
 
@@ -106,8 +106,8 @@ def _unpaired(instances: Instances, design: Design) -> tuple[Array, Array, Array
 
     The statistic first divides each by the larger of two random differences within a group.
     """
-    second, random = design.second, stream(instances.seed, "aldex2 effect")
-    pairs = min(second.sum(), (~second).sum(), MOST_PAIRS)
+    second, random = design.in_second_group, stream(instances.seed, "aldex2 effect")
+    pairs = min(second.sum(), (~second).sum(), MAX_PAIRS)
     drawn = [_random_members(np.flatnonzero(group), pairs, random) for group in (~second, second)]
     columns = np.hstack(drawn)
 
@@ -128,8 +128,8 @@ def _unpaired(instances: Instances, design: Design) -> tuple[Array, Array, Array
 
 def _paired(instances: Instances, design: Design) -> tuple[Array, Array, Array]:
     """The effect is the median difference within a subject; the statistic divides by their SD."""
-    pairs = int(design.crossed.sum())
-    drawn = _random_members(np.arange(pairs), MOST_PAIRS, stream(instances.seed, "aldex2 effect"))
+    pairs = int(design.varies_within_subject.sum())
+    drawn = _random_members(np.arange(pairs), MAX_PAIRS, stream(instances.seed, "aldex2 effect"))
 
     def one(instance: int, clr: Array) -> tuple[Array, Array, Array]:
         differences = design.differences(clr).astype(np.float32)
@@ -155,7 +155,7 @@ def _glm(instances: Instances, design: Design) -> tuple[Array, Array, Array]:
         values = others.residuals(clr.astype(float))
         slope = values @ tested / squares
         rss = np.einsum("fs,fs->f", values, values) - slope**2 * squares
-        return slope / design.unit, slope / np.sqrt(rss / df / squares)
+        return slope / design.tested_sd, slope / np.sqrt(rss / df / squares)
 
     effect, t = (part[..., 0].T.astype(float) for part in instances.summarise(one, 1, 1))
     return effect.mean(axis=0), t.mean(axis=0), student_p(t, df)

@@ -29,7 +29,9 @@ class _Posterior:
         self.precision = np.full(x.shape[1], COEFFICIENT_SD**-2)
         if design.subjects is not None:
             x = np.column_stack([x, membership(design.subjects).toarray().T])
-            self.precision = np.append(self.precision, np.full(len(design.crossed), SUBJECT_SD**-2))
+            self.precision = np.append(
+                self.precision, np.full(len(design.varies_within_subject), SUBJECT_SD**-2)
+            )
         # The intercept's prior mean, one over the number of features, moves into the offset.
         self.model = CountModel(x, data.depths / len(data.counts))
         self.counts, self.likelihood = data.counts, likelihood

@@ -152,4 +152,6 @@ def test(data: Abundances, design: Design, options: Options) -> Outcome:
     contrasts = design.contrasts(x)
     effect = np.where(aliased[:, :p].any(axis=1), np.nan, contrasts @ thetas.T)
     se = np.sqrt(np.einsum("ci,fij,cj->cf", contrasts, covariance, contrasts))
-    return from_p(effect, effect / se, normal_p(effect / se), options.alpha, se=se).spread(fitted)
+    return from_p(effect, effect / se, normal_p(effect / se), options.alpha, se=se).to_all_features(
+        fitted
+    )

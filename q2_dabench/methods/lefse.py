@@ -88,7 +88,7 @@ def _lda_scores(values: Array, second: Array, random: np.random.Generator) -> Ar
 
 
 def test(prepared: tuple[Rows, Rows], design: Design, options: Options) -> Outcome:
-    (shares, ranks), second = prepared, design.second
+    (shares, ranks), second = prepared, design.in_second_group
     excess, sd, _ = per_row(lambda rows: rank_sum(rows, second), ranks)
     p = normal_p(excess / sd)
     passed, score = p < options.alpha, np.full(len(p), np.nan)

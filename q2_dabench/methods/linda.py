@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..runtime.arrays import Array
-from ..runtime.blocks import Rows, derive, keep
+from ..runtime.blocks import Rows, cache_if_small, derive
 from ..stats.logs import log_with_zeros
 from ..study.abundances import Abundances, centred_logs
 from ..study.design import Design
@@ -62,6 +62,6 @@ def _mode(values: Array) -> float:
 
 
 def test(data: Abundances, design: Design, options: Options) -> Outcome:
-    estimates = design.estimate(centred_logs(keep(_logs(data, design))))
+    estimates = design.estimate(centred_logs(cache_if_small(_logs(data, design))))
     bias = np.array([[_mode(effects)] for effects in estimates.effect])
     return from_estimates(estimates._replace(effect=estimates.effect - bias), options.alpha)

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ..runtime.blocks import Rows, derive, keep
+from ..runtime.blocks import Rows, cache_if_small, derive
 from ..stats.logs import sparing_zeros
 from ..study.abundances import Abundances
 from ..study.design import Design
@@ -13,7 +13,9 @@ from .outcome import Outcome, from_estimates
 
 
 def prepare(data: Abundances) -> Rows:
-    return keep(derive(partial(sparing_zeros, lambda x: np.arcsin(np.sqrt(x))), data.shares))
+    return cache_if_small(
+        derive(partial(sparing_zeros, lambda x: np.arcsin(np.sqrt(x))), data.shares)
+    )
 
 
 def prepare_rarefied(data: Abundances) -> Rows:

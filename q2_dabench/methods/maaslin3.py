@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..runtime.arrays import Array
-from ..runtime.blocks import Rows, derive, keep
+from ..runtime.blocks import Rows, cache_if_small, derive
 from ..stats.linear import Estimates
 from ..stats.logistic import logistic_mixed, logistic_regression
 from ..stats.logs import log_of_positives
@@ -15,7 +15,9 @@ from .outcome import Outcome, from_p
 
 
 def prepare(data: Abundances) -> tuple[Array, Rows]:
-    return data.present, keep(derive(lambda rows: log_of_positives(rows, np.log2), data.shares))
+    return data.present, cache_if_small(
+        derive(lambda rows: log_of_positives(rows, np.log2), data.shares)
+    )
 
 
 def _against_median(estimates: Estimates) -> Estimates:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from ..runtime.arrays import Array
-from ..runtime.blocks import Rows, chosen_rows, derive, keep, per_row
+from ..runtime.blocks import Rows, cache_if_small, chosen_rows, derive, per_row
 from ..stats.linear import invert, least_squares, weighted_gram
 from ..stats.logistic import logistic_regression
 from ..stats.logs import log_of_positives, log_with_zeros
@@ -33,7 +33,9 @@ def prepare(data: Abundances) -> Scaled:
     factors = factors / np.median(factors)
     scaled = derive(lambda rows: rows / factors, data.counts)
     shifted = derive(lambda rows: log_with_zeros(rows, 1), scaled)
-    return Scaled(data.present, keep(derive(log_of_positives, scaled)), shifted, np.log(factors))
+    return Scaled(
+        data.present, cache_if_small(derive(log_of_positives, scaled)), shifted, np.log(factors)
+    )
 
 
 def _positive_part(logs: Rows, present: Array, x: Array) -> tuple[Array, Array]:
@@ -79,7 +81,7 @@ def _presence_part(present: Array, x: Array, variance: Array) -> tuple[Array, Ar
 def test(scaled: Scaled, design: Design, options: Options) -> Outcome:
     present, x = scaled.present, np.column_stack([design.matrix, scaled.log_factors])
     effect, variance = np.full((2, len(present)), np.nan)
-    sides = design.second, ~design.second
+    sides = design.in_second_group, ~design.in_second_group
     modelled = np.minimum(*(present.compress(side, axis=1).sum(axis=1) for side in sides)) > 1
     if modelled.any():
         effect[modelled], variance[modelled] = _positive_part(

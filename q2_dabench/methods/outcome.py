@@ -28,7 +28,7 @@ class Outcome:
     samples: int | None = None  # Set by a method that leaves samples out.
     note: str = ""
 
-    def spread(self, features: Array) -> "Outcome":
+    def to_all_features(self, features: Array) -> "Outcome":
         """From the chosen features to all of them, leaving the others untested."""
 
         def widen(values: Array) -> Array:

@@ -73,7 +73,7 @@ class Runner:
         for pair in design.pairs:
             samples, two_groups = design.of_pair(pair)
             features, data = self.data.take(samples)
-            outcomes.append(self._test(method, data, two_groups).spread(features))
+            outcomes.append(self._test(method, data, two_groups).to_all_features(features))
         return _stack(outcomes)
 
     def _run(self, method: Method, design: Design) -> MethodRun:

@@ -30,8 +30,12 @@ def test(values: Array, design: Design, options: Options) -> Outcome:
         return effect, variance, np.full(len(rows), df)
 
     def welch(rows: Array) -> tuple[Array, Array, Array]:
-        mean1, variance1, df1 = _mean_and_its_variance(rows.compress(~design.second, axis=1))
-        mean2, variance2, df2 = _mean_and_its_variance(rows.compress(design.second, axis=1))
+        mean1, variance1, df1 = _mean_and_its_variance(
+            rows.compress(~design.in_second_group, axis=1)
+        )
+        mean2, variance2, df2 = _mean_and_its_variance(
+            rows.compress(design.in_second_group, axis=1)
+        )
         variance = variance1 + variance2
         return mean2 - mean1, variance, variance**2 / (variance1**2 / df1 + variance2**2 / df2)
 

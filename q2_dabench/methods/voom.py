@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from ..runtime.arrays import Array
-from ..runtime.blocks import Derived, Rows, derive, keep, per_row
+from ..runtime.blocks import Derived, Rows, cache_if_small, derive, per_row
 from ..stats.linear import Estimates, LinearFit, least_squares
 from ..stats.logs import log_with_zeros
 from ..stats.mixed import stratify
@@ -27,9 +27,13 @@ class LogRates(NamedTuple):
 
 def _log_rates(data: Abundances, factors: Array) -> LogRates:
     log_libraries = np.log2(data.depths * factors + 1)
-    rates = keep(derive(lambda y: log_with_zeros(y, 0.5, np.log2) - log_libraries, data.counts))
+    rates = cache_if_small(
+        derive(lambda y: log_with_zeros(y, 0.5, np.log2) - log_libraries, data.counts)
+    )
     means = per_row(lambda rows: rows.mean(axis=1), rates)
-    return LogRates(keep(derive(np.subtract, rates, means[:, None])), means, log_libraries)
+    return LogRates(
+        cache_if_small(derive(np.subtract, rates, means[:, None])), means, log_libraries
+    )
 
 
 def prepare_tmm(data: Abundances) -> LogRates:

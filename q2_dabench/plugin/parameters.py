@@ -4,7 +4,7 @@ from q2_types.feature_data import FeatureData, Taxonomy
 from q2_types.feature_table import FeatureTable, Frequency, RelativeFrequency
 from qiime2.plugin import Bool, Choices, Float, Int, List, Metadata, Range, Str
 
-from ..loads.settings import ESTIMATORS, MOST_BOOTSTRAP_DRAWS, PHENOTYPE_MODELS
+from ..loads.settings import ESTIMATORS, MAX_BOOTSTRAP_DRAWS, PHENOTYPE_MODELS
 from ..methods.registry import METHODS
 from ..study.options import ENGINES, LEVELS, RULES
 from .load_types import DABenchLoads
@@ -100,7 +100,7 @@ PARAMETERS = {
     "compare": (List[Str % Choices(list(ESTIMATORS))], "More learners to score on the same folds."),
     "models": (List[Str % Choices(list(PHENOTYPE_MODELS))],
                "The models to train. By default all; logistic regression only for groups."),
-    "bootstrap": (Int % Range(100, MOST_BOOTSTRAP_DRAWS, inclusive_end=True),
+    "bootstrap": (Int % Range(100, MAX_BOOTSTRAP_DRAWS, inclusive_end=True),
                   "How many paired draws give each difference's interval."),
     "permutations": (_COUNT, "How many permutations give each p-value."),
 }

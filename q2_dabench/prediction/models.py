@@ -18,7 +18,7 @@ from ..runtime.randomness import stream
 from .scores import merits
 
 INNER_FOLDS = 3
-MOST_PERMUTED = 30  # Per fold, the features most related to the variable in its training samples.
+MAX_PERMUTED = 30  # Per fold, the features most related to the variable in its training samples.
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def outputs(model: Any, x: Array, classes: int) -> Array:
 def most_related(x: Array, task: Task) -> Array:
     targets = StandardScaler().fit_transform(task.targets)
     strength = np.square(StandardScaler().fit_transform(x).T @ targets).sum(axis=1)
-    return np.argsort(-strength, kind="stable")[:MOST_PERMUTED]
+    return np.argsort(-strength, kind="stable")[:MAX_PERMUTED]
 
 
 def permutation_importance(model: Any, x: Array, task: Task, features: Array) -> Array:

@@ -17,7 +17,7 @@ from ..loads.measurements import read_loads
 from ..loads.repeated_sampling import repeated_sampling_notes
 from ..loads.settings import (
     BOOTSTRAP_DRAWS,
-    MOST_BOOTSTRAP_DRAWS,
+    MAX_BOOTSTRAP_DRAWS,
     PHENOTYPE_MODELS,
     REPRESENTATIONS,
 )
@@ -107,7 +107,7 @@ def _loads_of(profiles: Profiles, loads: Any, load_column: str | None) -> tuple[
     if (loads is None) == (load_column is None):
         raise InputError("Give either `loads` or the metadata's `load_column`.")
     given = read_loads(
-        profiles.rows[load_column] if loads is None else loads, profiles.table.samples
+        profiles.metadata[load_column] if loads is None else loads, profiles.table.samples
     )
     predicted = np.isnan(given.measured)
     return np.exp(np.where(predicted, given.predicted, given.measured)), predicted
@@ -141,12 +141,16 @@ def compare_representations(
         subject=subject, categorical=categorical, numeric=numeric, level=level,
         min_prevalence=min_prevalence, random_seed=random_seed, n_jobs=n_jobs,
     )  # fmt: skip
-    require_whole("bootstrap", bootstrap, 100, MOST_BOOTSTRAP_DRAWS)
+    require_whole("bootstrap", bootstrap, 100, MAX_BOOTSTRAP_DRAWS)
     with using_threads(n_jobs):
         named = [column] if load_column is None else [column, load_column]
         profiles = read_profiles(table, metadata, named, taxonomy, options).collapsed(level)
         values, predicted = _loads_of(profiles, loads, load_column)
-        faults = [~has_value(profiles.rows[column]), profiles.table.depths == 0, np.isnan(values)]
+        faults = [
+            ~has_value(profiles.metadata[column]),
+            profiles.table.depths == 0,
+            np.isnan(values),
+        ]
         reasons = np.select(faults, [f"no value in {column}", "no reads", "no load"], "")
         kept, samples = reasons == "", profiles.table.samples
         dropped = frame(
@@ -156,7 +160,7 @@ def compare_representations(
         if reason := too_few(profiles, subject):
             raise InputError(f"{reason} Only samples with a value in {column!r} count.")
         variable, data = (
-            read_variable(profiles.rows[column], options),
+            read_variable(profiles.metadata[column], options),
             Composition.of(profiles.table),
         )
         task = _task(variable, profiles, options)

@@ -16,7 +16,7 @@ from .load_sections import scale_section
 from .overlap_figures import overlap_section
 from .render import dropped_tables, table, write_page
 
-MOST_TABLE_ROWS = 70_000  # Over all contrasts. The downloads hold every row.
+MAX_TABLE_ROWS = 70_000  # Over all contrasts. The downloads hold every row.
 
 
 def _feature_table(features: pd.DataFrame, run: dict[str, Any]) -> dict[str, Any]:
@@ -69,7 +69,7 @@ def _overall_table(result: ConsensusResult) -> dict[str, Any]:
 
 def write_consensus(result: ConsensusResult, folder: str | Path) -> None:
     ranked, names = by_evidence(result.features), result.features["contrast"].unique()
-    most_rows = MOST_TABLE_ROWS // len(names)
+    most_rows = MAX_TABLE_ROWS // len(names)
     overlap, jaccard = overlap_tables([result])
     downloads = {"features": ranked, "tests": result.tests, "methods": result.methods}
     downloads |= {"overall": result.overall} if len(result.overall) else {}

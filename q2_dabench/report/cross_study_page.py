@@ -10,7 +10,7 @@ from . import plotting as plot
 from .plotting import DARK, DOWN, GREY, UP, Figure
 from .render import table, write_page
 
-MOST_FORESTS, MOST_ROWS = 12, 40
+MAX_FORESTS, MAX_ROWS = 12, 40
 
 
 def _forests(top: pd.DataFrame, result: CrossStudyResult) -> Figure:
@@ -135,8 +135,8 @@ def write_cross_study(result: CrossStudyResult, folder: str | Path) -> None:
         strict=int((pooled["q_hartung_knapp"] < result.run["alpha"]).sum()),
         conflicts=list(pooled["feature-id"][pooled["sign_conflict"]]),
         taxa=table(pooled, taxa),
-        forests=_forests(pooled.head(MOST_FORESTS), result) if len(pooled) else None,
-        grid=_grid(pooled.head(MOST_ROWS), result) if len(pooled) else None,
+        forests=_forests(pooled.head(MAX_FORESTS), result) if len(pooled) else None,
+        grid=_grid(pooled.head(MAX_ROWS), result) if len(pooled) else None,
         methods=table(result.summary, methods, 25),
         overlap=_overlap(result.overlap),
         studies=table(result.studies, studies, 25),

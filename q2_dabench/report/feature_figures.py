@@ -9,8 +9,8 @@ from ..results import ConsensusResult
 from . import plotting as plot
 from .plotting import DOWN, GREY, UP, Figure
 
-MOST_ROWS, MOST_POINTS, MOST_PANELS = 30, 3000, 12
-MOST_DOTS = 500  # Per panel. More samples hide their boxes, and take seconds to draw.
+MAX_ROWS, MAX_POINTS, MAX_PANELS = 30, 3000, 12
+MAX_DOTS = 500  # Per panel. More samples hide their boxes, and take seconds to draw.
 
 
 def feature_names(features: pd.DataFrame) -> list[str]:
@@ -27,7 +27,7 @@ def _colours(features: pd.DataFrame) -> list[str]:
 
 
 def effect_sizes(features: pd.DataFrame, x_title: str) -> Figure:
-    top = features.head(MOST_ROWS).sort_values("log2_fold_change", ascending=False)
+    top = features.head(MAX_ROWS).sort_values("log2_fold_change", ascending=False)
     trace = {
         "mode": "markers",
         "x": top["log2_fold_change"],
@@ -42,7 +42,7 @@ def effect_sizes(features: pd.DataFrame, x_title: str) -> Figure:
 
 
 def evidence(features: pd.DataFrame, x_title: str) -> Figure:
-    shown, scored = features.head(MOST_POINTS), features["score"].notna().any()
+    shown, scored = features.head(MAX_POINTS), features["score"].notna().any()
     trace = {
         "mode": "markers",
         "x": shown["log2_fold_change"].round(3),
@@ -52,12 +52,12 @@ def evidence(features: pd.DataFrame, x_title: str) -> Figure:
         "hoverinfo": "text",
     }
     y = plot.axis("Panel score (absolute)" if scored else "Votes")
-    height = max(100 + 18 * min(len(features), MOST_ROWS), 320)
+    height = max(100 + 18 * min(len(features), MAX_ROWS), 320)
     return plot.figure([trace], height, xaxis=plot.axis(x_title), yaxis=y)
 
 
 def method_grid(features: pd.DataFrame, tests: pd.DataFrame) -> Figure | None:
-    top = features.head(MOST_ROWS)
+    top = features.head(MAX_ROWS)
     tests = tests[tests["feature-id"].isin(top["feature-id"])]
     if tests.empty:
         return None
@@ -84,7 +84,7 @@ def method_grid(features: pd.DataFrame, tests: pd.DataFrame) -> Figure | None:
 
 
 def abundances(features: pd.DataFrame, result: ConsensusResult) -> Figure:
-    top, levels = features.head(MOST_PANELS), result.run["levels"]
+    top, levels = features.head(MAX_PANELS), result.run["levels"]
     is_absolute = "absolute" in result.abundances
     amounts = result.abundances["absolute"] if is_absolute else 100 * result.abundances["share"]
     wide = result.abundances.assign(amount=amounts).pivot(
@@ -101,7 +101,7 @@ def abundances(features: pd.DataFrame, result: ConsensusResult) -> Figure:
         if levels:
             style = {
                 "type": "box",
-                "boxpoints": "all" if len(own) <= MOST_DOTS else False,
+                "boxpoints": "all" if len(own) <= MAX_DOTS else False,
                 "pointpos": 0,
                 "jitter": 0.6,
                 "line": {"width": 1},

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from . import plotting as plot
-from .feature_figures import MOST_POINTS, feature_names
+from .feature_figures import MAX_POINTS, feature_names
 from .plotting import DARK, DOWN, GREY, UP, Figure
 
-MOST_BARS = 20
+MAX_BARS = 20
 LEGEND = {"showlegend": True, "legend": {"orientation": "h", "y": 1.12}}
 
 
@@ -73,7 +73,7 @@ def procrustes(axes: pd.DataFrame) -> Figure:
 
 def bars(rows: pd.DataFrame, values: str, title: str, colours: Any = DOWN) -> Figure | None:
     """The first rows of a table of features."""
-    top = rows.head(MOST_BARS)
+    top = rows.head(MAX_BARS)
     if top.empty:
         return None
     trace = {"type": "bar", "orientation": "h", "x": top[values], "y": list(range(len(top)))}
@@ -84,12 +84,12 @@ def bars(rows: pd.DataFrame, values: str, title: str, colours: Any = DOWN) -> Fi
 
 
 def shap(importance: pd.DataFrame) -> Figure | None:
-    colours = np.where(importance["trend"].head(MOST_BARS) > 0, UP, DOWN).tolist()
+    colours = np.where(importance["trend"].head(MAX_BARS) > 0, UP, DOWN).tolist()
     return bars(importance, "mean_abs_shap", "Mean absolute SHAP value (ln load)", colours)
 
 
 def two_scales(features: pd.DataFrame) -> Figure:
-    shown = features.head(MOST_POINTS)
+    shown = features.head(MAX_POINTS)
     columns, differs = ["relative_log2_fold_change", "log2_fold_change"], shown["note"] != ""
     groups = [(shown[~differs], GREY, "same verdict"), (shown[differs], UP, "verdicts differ")]
     traces = [
@@ -101,7 +101,7 @@ def two_scales(features: pd.DataFrame) -> Figure:
 
 
 def held_out_effects(features: pd.DataFrame, test: str) -> Figure:
-    shown = features.head(MOST_POINTS)
+    shown = features.head(MAX_POINTS)
     true, names = shown[f"{test}_measured"], feature_names(shown)
     traces = [
         _points(true, shown[f"{test}_constant"], names, GREY, "one load for all"),

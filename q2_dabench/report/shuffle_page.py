@@ -10,7 +10,7 @@ from . import plotting as plot
 from .plotting import DOWN, UP, Figure
 from .render import dropped_tables, table, write_page
 
-MOST_POINTS = 500  # Replicates drawn per method. The figures in the table use all.
+MAX_POINTS = 500  # Replicates drawn per method. The figures in the table use all.
 
 
 def _distributions(replicates: pd.DataFrame) -> Figure:
@@ -90,7 +90,7 @@ def _against_depth(replicates: pd.DataFrame, splits: pd.DataFrame) -> Figure:
 
 def write_shuffle(result: ShuffleResult, folder: str | Path) -> None:
     run, ran = result.run, result.summary[result.summary["replicates"] > 0]
-    drawn = result.replicates.query(f"status == 'ok' and replicate <= {MOST_POINTS}")
+    drawn = result.replicates.query(f"status == 'ok' and replicate <= {MAX_POINTS}")
     bound = run["expected_share_with_calls"]
     headings = {
         "method": "Method",

@@ -20,7 +20,7 @@ from ..runtime.threads import using_threads
 from ..simulation.implant import Scenario, implant
 from ..study.cohort import Cohort, Inputs, build_cohort, read_inputs
 from ..study.columns import Variable
-from ..study.design import FEWEST_IN_GROUP
+from ..study.design import MIN_IN_GROUP
 from ..study.errors import InputError, listing
 from ..study.options import Options, require_whole
 from ..study.table import Table
@@ -34,7 +34,7 @@ def _checked_sizes(sizes: Sequence[int] | None, available: int, group: str, unit
     if sizes is None or not len(sizes):
         return sorted({size for size in (20, 50) if size < available} | {min(available, 100)})
     for size in sizes:
-        require_whole("sample_sizes", size, 2 * FEWEST_IN_GROUP)
+        require_whole("sample_sizes", size, 2 * MIN_IN_GROUP)
     if too_many := [size for size in sizes if size > available]:
         raise InputError(
             f"`sample_sizes` asks for {listing(too_many)}, but group {group!r} has {available} "
@@ -54,16 +54,16 @@ def _one_replicate(
 ) -> list[tuple]:
     """Draw a study, implant changes, then filter and test it as a real run would."""
     chosen = np.isin(units, random.choice(units.max() + 1, size, replace=False))
-    rows, drawn = pool.rows[chosen], np.unique(units[chosen], return_inverse=True)[1]
+    rows, drawn = pool.metadata[chosen], np.unique(units[chosen], return_inverse=True)[1]
     design = replication.random_design(
         lambda: replication.random_halves(drawn, column, random), rows, options
     )
-    counts, truth = implant(pool.data.counts[:, chosen], design.second, scenario, random)
+    counts, truth = implant(pool.data.counts[:, chosen], design.in_second_group, scenario, random)
     table = Table(sparse.csr_matrix(counts), pool.features, rows.index.to_numpy())
     cohort = build_cohort(Inputs(table, rows, None), [], options)
-    kept = rows.index.isin(cohort.rows.index)
+    kept = rows.index.isin(cohort.metadata.index)
     labels = Variable(column, design.tested.values[kept], design.tested.levels)
-    if np.bincount(labels.values, minlength=2).min() < FEWEST_IN_GROUP:
+    if np.bincount(labels.values, minlength=2).min() < MIN_IN_GROUP:
         raise InputError(
             f"With {size} samples, the depth filter left a group with under three. "
             "Use larger `sample_sizes`, a smaller `depth_ratio` or a lower `min_depth`."

@@ -14,12 +14,12 @@ from ..runtime.progress import progress_bar
 from ..runtime.threads import parallel_map
 from ..study.cohort import Cohort, Inputs
 from ..study.columns import Variable, has_value, read_labels, read_subjects
-from ..study.design import FEWEST_IN_GROUP, Design
+from ..study.design import MIN_IN_GROUP, Design
 from ..study.design_checks import build_design, find_level
 from ..study.errors import InputError
 from ..study.options import Options, require_whole
 
-MOST_REPLICATES = 100_000
+MAX_REPLICATES = 100_000
 RANDOM_LEVELS = ("A", "B")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -40,10 +40,10 @@ def one_group(
     inputs: Inputs, column: str, group: str | None, options: Options
 ) -> tuple[Inputs, str]:
     """The samples of a group, by default the largest, and those with no value, to be reported."""
-    labelled = has_value(inputs.rows[column])
+    labelled = has_value(inputs.metadata[column])
     if not labelled.any():
         raise InputError(f"Column {column!r} has no value for any sample of the table.")
-    groups = read_labels(inputs.rows[column][labelled], options)
+    groups = read_labels(inputs.metadata[column][labelled], options)
     code = (
         np.bincount(groups.values).argmax() if group is None else find_level(groups, group, "group")
     )
@@ -55,16 +55,16 @@ def one_group(
 def independent_units(cohort: Cohort, options: Options) -> Array:
     """Each sample's subject or, without subjects, its own number."""
     if options.subject is None:
-        return np.arange(len(cohort.rows))
-    return read_subjects(cohort.rows[options.subject], options)
+        return np.arange(len(cohort.metadata))
+    return read_subjects(cohort.metadata[options.subject], options)
 
 
 def require_two_halves(units: Array, group: str, options: Options) -> None:
-    if units.max() + 1 < 2 * FEWEST_IN_GROUP:
+    if units.max() + 1 < 2 * MIN_IN_GROUP:
         what = "samples" if options.subject is None else "subjects"
         raise InputError(
             f"Group {group!r} has {units.max() + 1} usable {what}, and two halves need "
-            f"{2 * FEWEST_IN_GROUP}. Choose another `group`, or a column with larger groups."
+            f"{2 * MIN_IN_GROUP}. Choose another `group`, or a column with larger groups."
         )
 
 
@@ -100,7 +100,7 @@ def all_calls(runner: Runner, design: Design) -> Iterator[Calls]:
 
 def batch_of(replicates: int, batch: int, batches: int) -> range:
     """The replicate numbers, from 1, of one of several batches."""
-    require_whole("replicates", replicates, 1, MOST_REPLICATES)
+    require_whole("replicates", replicates, 1, MAX_REPLICATES)
     require_whole("batches", batches, 1, replicates)
     require_whole("batch", batch, 1, batches)
     return range(1 + (batch - 1) * replicates // batches, 1 + batch * replicates // batches)

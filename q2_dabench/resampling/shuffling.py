@@ -35,8 +35,8 @@ def _shuffled_labels(design: Design, random: np.random.Generator) -> Variable:
         return replace(design.tested, values=random.permutation(values))
     within = values[shuffle_within(design.subjects, 1, random)[0]]
     own = values[np.unique(design.subjects, return_index=True)[1]]
-    own[~design.crossed] = random.permutation(own[~design.crossed])
-    crossed = design.crossed[design.subjects]
+    own[~design.varies_within_subject] = random.permutation(own[~design.varies_within_subject])
+    crossed = design.varies_within_subject[design.subjects]
     return replace(design.tested, values=np.where(crossed, within, own[design.subjects]))
 
 
@@ -111,8 +111,8 @@ def shuffle_fdr(
             Runner(cohort.data, settings),
         )
         if group is None:
-            tested = read_variable(cohort.rows[column], settings)
-            real = build_design(tested, cohort.rows, settings, cohort.samples_dropped)[0]
+            tested = read_variable(cohort.metadata[column], settings)
+            real = build_design(tested, cohort.metadata, settings, cohort.samples_dropped)[0]
         else:
             replication.require_two_halves(units, group, settings)
 
@@ -124,7 +124,7 @@ def shuffle_fdr(
                     return _shuffled_labels(real, random)
                 return replication.random_halves(units, column, random)
 
-            design = replication.random_design(draw, cohort.rows, settings)
+            design = replication.random_design(draw, cohort.metadata, settings)
             calls = list(replication.all_calls(runner, design))
             rows = [
                 (
@@ -137,7 +137,7 @@ def shuffle_fdr(
                 for c in calls
             ]
             at_most = [np.sum(c.p[c.tested > 0][:, None] <= P_LEVELS, axis=0) for c in calls]
-            shift = design.estimate(np.log2(cohort.data.depths)[None]).effect * design.unit
+            shift = design.estimate(np.log2(cohort.data.depths)[None]).effect * design.tested_sd
             labels = " ".join(map(str, design.tested.values.tolist()))
             return rows, (number, 2 ** np.abs(shift).max(), labels), np.array(at_most)
 
@@ -161,7 +161,7 @@ def shuffle_fdr(
         group=group,
         shuffle=shuffle,
         replicates=replicates,
-        samples=list(cohort.rows.index),
+        samples=list(cohort.metadata.index),
         features=len(cohort.features),
         levels=real.tested.levels if real else replication.RANDOM_LEVELS,
         # A method that controls its FDR makes a call in alpha of its lists, one list per contrast.

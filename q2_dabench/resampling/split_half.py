@@ -15,7 +15,7 @@ from ..runtime.randomness import stream
 from ..runtime.threads import using_threads
 from ..study.cohort import build_cohort, read_inputs
 from ..study.columns import read_variable
-from ..study.design import FEWEST_IN_GROUP, Design
+from ..study.design import MIN_IN_GROUP, Design
 from ..study.design_checks import build_design
 from ..study.errors import InputError
 from ..study.options import Options
@@ -31,10 +31,10 @@ def _unit_groups(design: Design, units: Array) -> Array:
     has = np.zeros((units.max() + 1, len(design.tested.levels)), bool)
     has[units, design.tested.values] = True
     for level, count in zip(design.tested.levels, has.sum(axis=0), strict=True):
-        if count < 2 * FEWEST_IN_GROUP:
+        if count < 2 * MIN_IN_GROUP:
             raise InputError(
                 f"Group {level!r} has {count} independent samples or subjects, and two halves need "
-                f"{2 * FEWEST_IN_GROUP}. This study is too small to split."
+                f"{2 * MIN_IN_GROUP}. This study is too small to split."
             )
     return np.unique(has, axis=0, return_inverse=True)[1].ravel()
 
@@ -76,8 +76,8 @@ def split_half_replicability(
         cohort = build_cohort(
             read_inputs(table, metadata, [column], taxonomy, settings), [column], settings
         )
-        tested = read_variable(cohort.rows[column], settings)
-        design = build_design(tested, cohort.rows, settings, cohort.samples_dropped)[0]
+        tested = read_variable(cohort.metadata[column], settings)
+        design = build_design(tested, cohort.metadata, settings, cohort.samples_dropped)[0]
         units = replication.independent_units(cohort, settings)
         replication.require_two_halves(units, str(column), settings)
         groups = _unit_groups(design, units)

@@ -10,7 +10,7 @@ from scipy import sparse
 from .arrays import Array
 from .threads import over_rows, parallel_map, row_blocks
 
-MOST_KEPT_CELLS = 2**22  # A run has some twenty derived tables. Larger ones are worked out anew.
+MAX_KEPT_CELLS = 2**22  # A run has some twenty derived tables. Larger ones are worked out anew.
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,10 @@ def chosen_rows(table: Rows, chosen: Array) -> Derived:
 
 
 def is_large(table: Rows) -> bool:
-    return table.shape[0] * table.shape[1] > MOST_KEPT_CELLS
+    return table.shape[0] * table.shape[1] > MAX_KEPT_CELLS
 
 
-def keep(table: Rows) -> Rows:
+def cache_if_small(table: Rows) -> Rows:
     """Compute a table once, if it is small. Either way its rows have the same values."""
     return table if is_large(table) else np.asarray(table)
 

@@ -38,7 +38,7 @@ def template_p_values(template: Template, seed: int) -> Array:
     options = Options(methods=QUICK_METHODS, random_seed=seed)
     try:
         cohort = build_cohort(Inputs(template.table, template.metadata, None), [column], options)
-        design = build_design(as_labels(cohort.rows[column]), cohort.rows, options, 0)[0]
+        design = build_design(as_labels(cohort.metadata[column]), cohort.metadata, options, 0)[0]
     except InputError:  # Too sparse or too shallow for the methods.
         return _presence_p(template, seed)[None]
     outcomes = [run.outcome for run in Runner(cohort.data, options).run(design) if run.outcome]

@@ -27,8 +27,8 @@ from .reads import at_depths
 from .sparsity import match_sparsity
 from .template import Template, read_template
 
-MOST_REPLICATES = 1000
-MOST_CELLS = 500_000_000  # Non-zero ones, over all replicates: 6 GB.
+MAX_REPLICATES = 1000
+MAX_CELLS = 500_000_000  # Non-zero ones, over all replicates: 6 GB.
 # Each simulator's best pipeline: whether to adjust sparsity, and effect size.
 BEST = {"copula": (False, True), "metasparsim": (True, True), "sparsedossa2": (True, False)}
 
@@ -122,10 +122,10 @@ class Simulator:
         return Replicate(counts, np.where(differential, model.highest, -1))
 
     def draw(self, pipeline: Pipeline, replicates: int) -> list[Replicate]:
-        require_whole("replicates", replicates, 1, MOST_REPLICATES)
-        if replicates > (most := MOST_CELLS // self.template.table.values.nnz):
+        require_whole("replicates", replicates, 1, MAX_REPLICATES)
+        if replicates > (most := MAX_CELLS // self.template.table.values.nnz):
             raise InputError(
-                f"{replicates} replicates of this table would hold over {MOST_CELLS:,} counts. "
+                f"{replicates} replicates of this table would hold over {MAX_CELLS:,} counts. "
                 f"Ask for at most {most}, and use another `random_seed` for more."
             )
         self._calibrate(pipeline)

@@ -55,13 +55,13 @@ def read_template(
             "to be reads. Give the counts that it was made from."
         )
     counts = inputs.table.rounded()
-    labelled, filled = has_value(inputs.rows[column]), counts.depths > 0
+    labelled, filled = has_value(inputs.metadata[column]), counts.depths > 0
     dropped = [("sample", s, f"no value in {column}") for s in counts.samples[~labelled]]
     dropped += [("sample", s, "no reads") for s in counts.samples[labelled & ~filled]]
     kept = labelled & filled
     if not kept.any():
         raise InputError(f"No sample has both reads and a value in {column!r}.")
-    counts, rows = counts.with_samples(kept), inputs.rows[kept]
+    counts, rows = counts.with_samples(kept), inputs.metadata[kept]
     if np.count_nonzero(counts.occurrences) < 2:
         raise InputError("A template needs at least two features with reads.")
     groups = _read_groups(rows[column])

@@ -9,7 +9,7 @@ from ..runtime.arrays import Array
 from .linear import invert, weighted_gram
 from .mixed import membership
 
-FEWEST_BLOCKS = 8
+MIN_BLOCKS = 8
 
 
 def _shared_columns(x: Array) -> int:
@@ -17,7 +17,7 @@ def _shared_columns(x: Array) -> int:
     from_end = x[:, :0:-1]
     disjoint = np.all((from_end == 0) | (from_end == 1) & (from_end.cumsum(axis=1) == 1), axis=0)
     blocks = np.logical_and.accumulate(disjoint).sum()
-    return int(x.shape[1] - (blocks if blocks >= FEWEST_BLOCKS else 0))
+    return int(x.shape[1] - (blocks if blocks >= MIN_BLOCKS else 0))
 
 
 class Cells:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..runtime.arrays import Array
-from ..runtime.blocks import MOST_KEPT_CELLS
+from ..runtime.blocks import MAX_KEPT_CELLS
 from ..runtime.compiled import kernel
 from ..runtime.threads import parallel_map
 
@@ -34,7 +34,7 @@ def _add_shared(table: Array, scales: Array, first: int, shared: Array) -> None:
 def bray_curtis_matrix(table: Any, scales: Array) -> Array:
     """Between all samples of `table * scales`. The table may be sparse."""
     n = len(scales)
-    shared, totals, step = np.zeros((n, n)), np.zeros(n), MOST_KEPT_CELLS // n
+    shared, totals, step = np.zeros((n, n)), np.zeros(n), MAX_KEPT_CELLS // n
 
     def add(block: Array, first: int) -> None:
         _add_shared(block, scales, first, shared[first : first + SAMPLES_AT_ONCE])

@@ -6,7 +6,7 @@ from ..runtime.arrays import Array
 from ..runtime.blocks import derive
 from ..runtime.compiled import kernel
 
-MOST_COMPARED_DIRECTLY = 100  # Up to a group of this size, comparing all pairs is the quickest.
+MAX_COMPARED_DIRECTLY = 100  # Up to a group of this size, comparing all pairs is the quickest.
 
 
 @kernel
@@ -170,7 +170,7 @@ def untied_rank_sums(values: Array, members: Array) -> Array:
     )
     values, wins = np.ascontiguousarray(values), np.empty(len(values))
     own = np.full(len(few) + 4, np.inf, np.float32)
-    if len(few) <= MOST_COMPARED_DIRECTLY:
+    if len(few) <= MAX_COMPARED_DIRECTLY:
         width = (len(many) + 31) // 32 * 32  # Whole vector instructions.
         padded = own, np.zeros(width, np.float32), np.zeros(width, np.int32)
         _compare_all(values, few, many, wins, padded)

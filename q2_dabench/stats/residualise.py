@@ -6,7 +6,7 @@ from ..runtime.arrays import Array
 from .linear import ALIASED, orthonormal_basis
 from .mixed import membership
 
-MOST_DENSE_GROUPS = 16  # Up to here, indicator columns are quicker than sparse sums.
+MAX_DENSE_GROUPS = 16  # Up to here, indicator columns are quicker than sparse sums.
 
 
 def within_groups(x: Array, groups: Array) -> Array:
@@ -18,7 +18,7 @@ def within_groups(x: Array, groups: Array) -> Array:
 class Adjustment:
     def __init__(self, groups: Array, x: Array) -> None:
         self.groups, self.member, self.sizes = groups, membership(groups), np.bincount(groups)
-        self.dense = len(self.sizes) <= MOST_DENSE_GROUPS
+        self.dense = len(self.sizes) <= MAX_DENSE_GROUPS
         self.basis = orthonormal_basis(
             np.hstack([self.member.toarray().T, x]) if self.dense else within_groups(x, groups)
         )

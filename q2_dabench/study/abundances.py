@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..runtime.arrays import Array
-from ..runtime.blocks import Rows, column_means, derive, keep, to_sparse
+from ..runtime.blocks import Rows, cache_if_small, column_means, derive, to_sparse
 from ..runtime.randomness import stream
 from ..stats.logs import log_with_zeros
 from ..stats.ranks import midranks
@@ -46,7 +46,7 @@ class Abundances:
     @cached_property
     def shares(self) -> Rows:
         counts, depths = self.counts, self.depths
-        return keep(derive(lambda rows: rows / depths, counts))
+        return cache_if_small(derive(lambda rows: rows / depths, counts))
 
     @cached_property
     def proportions(self) -> Array:
@@ -55,11 +55,11 @@ class Abundances:
 
     @cached_property
     def log_counts(self) -> Rows:
-        return keep(derive(lambda rows: log_with_zeros(rows, 1), self.counts))
+        return cache_if_small(derive(lambda rows: log_with_zeros(rows, 1), self.counts))
 
     @cached_property
     def clr(self) -> Rows:
-        return keep(centred_logs(self.log_counts))
+        return cache_if_small(centred_logs(self.log_counts))
 
     @cached_property
     def aitchison_rows(self) -> Rows:
@@ -67,7 +67,9 @@ class Abundances:
         if self.are_reads:
             return self.clr
         smallest = np.min(self.nonzero.data / self.depths[self.nonzero.indices])
-        return keep(centred_logs(derive(lambda rows: log_with_zeros(rows, smallest), self.shares)))
+        return cache_if_small(
+            centred_logs(derive(lambda rows: log_with_zeros(rows, smallest), self.shares))
+        )
 
     @cached_property
     def aitchison(self) -> Array:
@@ -76,7 +78,7 @@ class Abundances:
 
     @cached_property
     def ranks(self) -> Rows:
-        return keep(derive(midranks, self.counts))
+        return cache_if_small(derive(midranks, self.counts))
 
     @cached_property
     def aitchison_ranks(self) -> Rows:
@@ -85,7 +87,9 @@ class Abundances:
         sample = self.present.sum(axis=1).argmin()
         order = np.argsort(rows[sample : sample + 1][0])
         back = np.argsort(order)
-        return keep(derive(lambda x: midranks(x.take(order, axis=1)).take(back, axis=1), rows))
+        return cache_if_small(
+            derive(lambda x: midranks(x.take(order, axis=1)).take(back, axis=1), rows)
+        )
 
     @cached_property
     def rarefied(self) -> "Abundances":

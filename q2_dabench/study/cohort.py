@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..runtime.arrays import Array
 from .abundances import Abundances
-from .checks import MOST_CELLS, require_at_most
+from .checks import MAX_CELLS, require_at_most
 from .columns import has_value, read_metadata
 from .errors import InputError, listing
 from .options import Options
@@ -21,11 +21,11 @@ class Inputs:
     """The user's table and metadata, checked and aligned, but not filtered."""
 
     table: Table
-    rows: pd.DataFrame
+    metadata: pd.DataFrame
     taxonomy: pd.Series | None
 
     def with_samples(self, chosen: Array) -> "Inputs":
-        return Inputs(self.table.with_samples(chosen), self.rows[chosen], self.taxonomy)
+        return Inputs(self.table.with_samples(chosen), self.metadata[chosen], self.taxonomy)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Cohort:
     data: Abundances
     features: Array
     lineages: Array
-    rows: pd.DataFrame
+    metadata: pd.DataFrame
     dropped: pd.DataFrame
     min_depth: float
     rare_share: float  # Of the features before filtering, those in under a tenth of the samples.
@@ -94,7 +94,7 @@ def build_cohort(inputs: Inputs, columns: list[str], options: Options) -> Cohort
     """Leave out unlabelled samples, collapse, filter by prevalence, then drop shallow samples."""
     dropped = []
     for column in columns:
-        labelled = has_value(inputs.rows[column])
+        labelled = has_value(inputs.metadata[column])
         if not labelled.any():
             raise InputError(f"Column {column!r} has no value for any sample of the table.")
         dropped += [("sample", s, f"no value in {column}") for s in inputs.table.samples[~labelled]]
@@ -148,13 +148,13 @@ def build_cohort(inputs: Inputs, columns: list[str], options: Options) -> Cohort
         len(table.features) * len(table.samples),
         "Raise `min_prevalence`, or set `level`.",
     )
-    require_at_most(cells, MOST_CELLS, "cells in the filtered table", advice)
+    require_at_most(cells, MAX_CELLS, "cells in the filtered table", advice)
     depth = (options.rarefaction_depth or int(table.depths.min())) if are_reads else 0
     return Cohort(
         data=Abundances(table.values.toarray(), are_reads, depth, options.random_seed),
         features=table.features,
         lineages=lineages[table.features].to_numpy(),
-        rows=inputs.rows[deep],
+        metadata=inputs.metadata[deep],
         dropped=pd.DataFrame(dropped, columns=["kind", "id", "reason"]).reset_index(drop=True),
         min_depth=min_depth,
         rare_share=float(rare_share),

@@ -14,7 +14,7 @@ from .options import Options
 from .table import unique_text
 
 MISSING_SPELLINGS = {"na", "n/a", "#n/a", "nan", "null", "missing", "not provided", "not collected"}
-MOST_CODES = 10  # Up to this many whole numbers could be group codes.
+MAX_CODES = 10  # Up to this many whole numbers could be group codes.
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def read_variable(cells: pd.Series, options: Options) -> Variable:
         return as_labels(cells)
     if strays.empty:
         whole = np.all(numbers == np.rint(numbers))
-        if whole and distinct <= MOST_CODES and name not in options.numeric:
+        if whole and distinct <= MAX_CODES and name not in options.numeric:
             raise InputError(
                 f"Column {name!r} holds the whole numbers {listing(as_labels(cells).levels, 10)}, "
                 "which could be groups or a score. Name it in `categorical` or in `numeric`."

@@ -14,7 +14,7 @@ from ..stats.residualise import within_groups
 from .columns import Variable
 from .errors import InputError, listing
 
-FEWEST_IN_GROUP = 3
+MIN_IN_GROUP = 3
 
 
 def _scaled(variable: Variable) -> Array:
@@ -45,7 +45,7 @@ class Design:
         return not self.is_numeric and not self.covariates and self.subjects is None
 
     @property
-    def second(self) -> Array:
+    def in_second_group(self) -> Array:
         """With two groups, which samples are in the second."""
         return self.tested.values == 1
 
@@ -70,7 +70,7 @@ class Design:
         return np.delete(self.matrix, self.tested_columns, axis=1)
 
     @property
-    def unit(self) -> float:
+    def tested_sd(self) -> float:
         """Units of the tested column per unit of `matrix`."""
         return float(self.tested.values.std(ddof=1)) if self.is_numeric else 1.0
 
@@ -79,10 +79,10 @@ class Design:
         rows = np.zeros((len(self.pairs), x.shape[1]))
         for row, (low, high) in zip(rows, self.pairs, strict=True):
             row[low], row[high] = -(low > 0), 1
-        return rows / self.unit if scaled else rows
+        return rows / self.tested_sd if scaled else rows
 
     @cached_property
-    def crossed(self) -> Array:
+    def varies_within_subject(self) -> Array:
         """Per subject, whether the tested column varies within it."""
         assert self.subjects is not None
         first = self.tested.values[np.unique(self.subjects, return_index=True)[1]]
@@ -93,7 +93,9 @@ class Design:
         """Whether most subjects were seen in several conditions. A lost sample does not undo it."""
         if self.subjects is None:
             return False
-        return bool(self.crossed.mean() >= 0.5 and self.crossed.sum() >= 2)
+        return bool(
+            self.varies_within_subject.mean() >= 0.5 and self.varies_within_subject.sum() >= 2
+        )
 
     @cached_property
     def blocked_matrix(self) -> Array:
@@ -111,8 +113,11 @@ class Design:
     def _sides(self) -> list[sparse.csr_matrix]:
         """For each group: subjects with both groups, by their samples in this one."""
         assert self.subjects is not None
-        member = membership(self.subjects)[self.crossed]
-        return [member.multiply(group).tocsr() for group in (~self.second, self.second)]
+        member = membership(self.subjects)[self.varies_within_subject]
+        return [
+            member.multiply(group).tocsr()
+            for group in (~self.in_second_group, self.in_second_group)
+        ]
 
     def differences(self, values: Array) -> Array:
         """Features by subjects with both groups: the second group's mean minus the first's."""
@@ -123,7 +128,9 @@ class Design:
     @property
     def paired_samples(self) -> int | None:
         """How many samples `differences` uses, if there are subjects."""
-        return None if self.subjects is None else int(self.crossed[self.subjects].sum())
+        return (
+            None if self.subjects is None else int(self.varies_within_subject[self.subjects].sum())
+        )
 
     def misses_a_level(self, present: Array) -> Array:
         """Per feature, whether some level of some factor has it in no sample."""

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ..stats.linear import independent_columns
-from .checks import MOST_CONTRASTS, MOST_GROUPS, require_at_most
+from .checks import MAX_CONTRASTS, MAX_GROUPS, require_at_most
 from .columns import Variable, label, read_subjects, read_variable, require_complete
-from .design import FEWEST_IN_GROUP, Design, repeated_subjects
+from .design import MIN_IN_GROUP, Design, repeated_subjects
 from .errors import InputError, listing
 from .options import Options
 
@@ -37,7 +37,7 @@ def _check_groups(tested: Variable, dropped: int) -> None:
         )
     if tested.levels:
         sizes = zip(tested.levels, np.bincount(tested.values), strict=True)
-        if small := [f"{level!r} ({size})" for level, size in sizes if size < FEWEST_IN_GROUP]:
+        if small := [f"{level!r} ({size})" for level, size in sizes if size < MIN_IN_GROUP]:
             raise InputError(
                 f"Column {tested.name!r} has groups of under three samples{after}: "
                 f"{', '.join(small[:8])}. Merge them with others, or filter them out of the table."
@@ -74,12 +74,12 @@ def _check_subjects(design: Design, name: str | None) -> None:
     if design.subjects is None or design.is_paired:
         return
     if design.is_numeric:
-        fewest, where = len(design.crossed), ""
+        fewest, where = len(design.varies_within_subject), ""
     else:
         counts = [len(set(design.subjects[design.tested.values == code])) for code in
                   range(len(design.tested.levels))]  # fmt: skip
         fewest, where = min(counts), f" in group {design.tested.levels[np.argmin(counts)]!r}"
-    if fewest < FEWEST_IN_GROUP:
+    if fewest < MIN_IN_GROUP:
         raise InputError(
             f"Column {name!r} has {fewest} subjects{where}. Comparing subjects needs three or "
             "more, however many samples each gave. Check that `subject` names the unit that was "
@@ -114,8 +114,8 @@ def build_design(
     )
     for term in (tested, *covariates):
         advice = "Merge some. A column of identifiers belongs in `subject`."
-        require_at_most(len(term.levels), MOST_GROUPS, f"groups in {term.name!r}", advice)
-    require_at_most(len(pairs), MOST_CONTRASTS, "pairs of groups", "Leave out `all_pairs`.")
+        require_at_most(len(term.levels), MAX_GROUPS, f"groups in {term.name!r}", advice)
+    require_at_most(len(pairs), MAX_CONTRASTS, "pairs of groups", "Leave out `all_pairs`.")
     subjects = None
     if options.subject is not None:
         subjects = read_subjects(rows[options.subject], options)

@@ -8,8 +8,8 @@ from ..stats.mixed import membership
 from ..stats.residualise import Adjustment
 from .design import Design
 
-SMALLEST_STRATUM, MOST_STRATA = 10, 8
-FEWEST_TO_FLIP = 10  # Fewer subjects have too few sign patterns.
+SMALLEST_STRATUM, MAX_STRATA = 10, 8
+MIN_TO_FLIP = 10  # Fewer subjects have too few sign patterns.
 
 
 def _strata(tested: Array, nuisance: Array) -> Array:
@@ -21,7 +21,7 @@ def _strata(tested: Array, nuisance: Array) -> Array:
     _, rank, counts = np.unique(along, return_inverse=True, return_counts=True)
     strata, current, filled, left = [], 0, 0, len(along)
     for count in counts:
-        if filled >= max(SMALLEST_STRATUM, len(along) / MOST_STRATA) and left >= SMALLEST_STRATUM:
+        if filled >= max(SMALLEST_STRATUM, len(along) / MAX_STRATA) and left >= SMALLEST_STRATUM:
             current, filled = current + 1, 0
         strata.append(current)
         filled, left = filled + count, left - count
@@ -46,7 +46,10 @@ class Exchangeable:
         tested, nuisance = design.matrix[:, design.tested_columns], design.nuisance
         self.averaging, self.flips = None, False
         if design.subjects is not None and design.is_paired:
-            self.strata, self.flips = design.subjects, design.crossed.sum() >= FEWEST_TO_FLIP
+            self.strata, self.flips = (
+                design.subjects,
+                design.varies_within_subject.sum() >= MIN_TO_FLIP,
+            )
         else:
             if design.subjects is not None:
                 member = membership(design.subjects)

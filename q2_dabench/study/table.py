@@ -10,7 +10,7 @@ from scipy import sparse
 from ..runtime.arrays import Array
 from .errors import InputError, listing
 
-MOST_READS = 1e9  # A sample with more holds cells or copies per gram, not reads.
+MAX_READS = 1e9  # A sample with more holds cells or copies per gram, not reads.
 LARGEST_PERCENT_TOTAL = 101
 # The BIOM ID of a table that was scaled by loads. Its totals alone could pass for reads.
 ABSOLUTE_TABLE_ID = "q2-dabench absolute abundances"
@@ -105,7 +105,7 @@ def describe_values(table: Table) -> tuple[bool, str]:
     )
     if table.is_absolute:
         return False, f"The table was scaled by loads, so it holds no read counts.{relative}"
-    if depths.max(initial=0) >= MOST_READS:
+    if depths.max(initial=0) >= MAX_READS:
         return False, f"Sample totals reach {depths.max():.3g}, too many to be reads.{relative}"
     if np.all(table.values.data == np.rint(table.values.data)):
         return True, ""

@@ -64,12 +64,12 @@ def test_w_is_the_same_in_bands(monkeypatch, sizes, design):
     study = make_study(sizes, carried=2, subjects="paired" if sizes[0] < 50 else "nested")
     whole = run(*study, methods=["ancom-ii"], **design)
     assert method_rows(whole, "ancom-ii")["statistic"].max() > 10
-    monkeypatch.setattr(ancom_ii_pairs, "MOST_PAIRS_HELD", 1000)
+    monkeypatch.setattr(ancom_ii_pairs, "MAX_PAIRS_HELD", 1000)
     assert_same_result(whole, run(*study, methods=["ancom-ii"], **design))
 
 
 def test_it_is_skipped_where_it_would_take_hours(monkeypatch):
-    monkeypatch.setattr(ancom_ii, "MOST_WORK", (100 + ancom_ii.PAIR_COST) * 50**2)
+    monkeypatch.setattr(ancom_ii, "MAX_WORK", (100 + ancom_ii.PAIR_COST) * 50**2)
     row = run(*make_study((50, 50)), methods=["ancom-ii"]).methods.iloc[0]
     assert row["status"] == "skipped" and "limit is 50 features" in row["reason"]
 

@@ -24,7 +24,7 @@ def test_results_depend_on_neither_what_is_kept_nor_the_threads(monkeypatch, siz
     options = {"methods": list(METHODS), **design, **UNFILTERED}
     kept = run(*study, n_jobs=1, **options)
     assert "failed" not in set(kept.methods["status"])
-    monkeypatch.setattr(blocks, "MOST_KEPT_CELLS", 0)
+    monkeypatch.setattr(blocks, "MAX_KEPT_CELLS", 0)
     assert_same_result(kept, run(*study, n_jobs=3, **options))
 
 
@@ -33,7 +33,7 @@ def test_a_large_table_is_copied_only_a_few_times(monkeypatch):
     # ALDEx2 keeps its pairs, which at this few samples outweigh the table.
     options = {"methods": [name for name in METHODS if name != "aldex2"], "n_jobs": 1}
     run(*make_study(), **options)
-    monkeypatch.setattr(blocks, "MOST_KEPT_CELLS", 0)
+    monkeypatch.setattr(blocks, "MAX_KEPT_CELLS", 0)
     tracemalloc.start()
     try:
         run(table, metadata, **options, **UNFILTERED)

@@ -96,5 +96,5 @@ def test_lefse_needs_both_the_screen_and_a_score_above_two():
 
 def test_aldex2_is_the_same_whether_instances_are_kept_or_drawn_again(monkeypatch):
     kept = run(*make_study(), methods=["aldex2"])
-    monkeypatch.setattr(aldex2, "MOST_KEPT_VALUES", 0)
+    monkeypatch.setattr(aldex2, "MAX_KEPT_VALUES", 0)
     assert_same_result(kept, run(*make_study(), methods=["aldex2"]))

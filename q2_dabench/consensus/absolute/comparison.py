@@ -11,14 +11,14 @@ from ...runtime.arrays import Array
 from ...runtime.randomness import stream
 from ...stats.pvalues import student_p
 from ...study.contrasts import Contrast
-from ...study.design import FEWEST_IN_GROUP
+from ...study.design import MIN_IN_GROUP
 from ...study.errors import InputError
 from ..estimator.size_factors import PSEUDOCOUNT, as_reads
 from ..verdicts import decide
 from .models import AbsoluteTests, satterthwaite_df
 from .scale import AbsoluteScale
 
-FEWEST_TO_CHECK = 10
+MIN_TO_CHECK = 10
 
 
 def _load_change(scale: AbsoluteScale, contrast: Contrast) -> dict[str, Any]:
@@ -42,7 +42,7 @@ def _held_out_effects(scale: AbsoluteScale, contrast: Contrast) -> dict[str, Arr
     both = in_pair & np.isfinite(scale.loads.measured + scale.loads.held_out)
     values = design.tested.values[both[in_pair]]
     smallest = len(set(values)) if design.is_numeric else np.bincount(values, minlength=2).min()
-    if smallest < FEWEST_IN_GROUP or both.sum() < FEWEST_TO_CHECK + design.matrix.shape[1]:
+    if smallest < MIN_IN_GROUP or both.sum() < MIN_TO_CHECK + design.matrix.shape[1]:
         return {}
     try:
         design = design.take(both[in_pair])

@@ -99,7 +99,7 @@ class AbsoluteScale:
         # What the cohort says about proportions is about relative tests.
         notes = list(self.cohort.notes) if self.cohort.data.are_reads else []
         change = self.design.estimate(self.imputations.logs.mean(axis=0)[None]).effect
-        if (fold := np.exp(np.abs(change * self.design.unit).max())) > LARGE_FOLD:
+        if (fold := np.exp(np.abs(change * self.design.tested_sd).max())) > LARGE_FOLD:
             notes.append(
                 f"Loads differ about {fold:,.0f}-fold with {self.design.tested.name!r}. Where they "
                 "are high, few reads stand for the amounts seen elsewhere, so the fold changes of "
@@ -129,9 +129,9 @@ def absolute_scale(
         return None
     if loads is not None and load_column is not None:
         raise InputError("Both `loads` and `load_column` are given. Keep one.")
-    samples = cohort.rows.index.to_numpy()
-    given = read_loads(cohort.rows[load_column] if loads is None else loads, samples)
+    samples = cohort.metadata.index.to_numpy()
+    given = read_loads(cohort.metadata[load_column] if loads is None else loads, samples)
     table = inputs.table.rounded() if cohort.data.are_reads else inputs.table
-    totals = table.depths[inputs.rows.index.get_indexer(samples)]
+    totals = table.depths[inputs.metadata.index.get_indexer(samples)]
     kept = np.log(cohort.data.depths / totals)
     return AbsoluteScale(cohort, design, options, given, kept)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ...runtime.arrays import Array
-from ...runtime.blocks import Rows, derive, from_sparse, keep, per_row
+from ...runtime.blocks import Rows, cache_if_small, derive, from_sparse, per_row
 from ...runtime.randomness import stream
 from ...simulation.implant import thin
 from ...stats.linear import least_squares
@@ -35,7 +35,7 @@ class Baseline:
 
     @cached_property
     def logs(self) -> Rows:
-        return keep(derive(shifted_logs, self.normalised))
+        return cache_if_small(derive(shifted_logs, self.normalised))
 
 
 def shifted_logs(normalised: Array) -> Array:

@@ -134,7 +134,7 @@ def test(prepared: Logs, design: Design, options: Options) -> Outcome:
     effect, se = np.where(unknown, np.nan, contrasts @ coefficients.T), np.sqrt(variance)
     df = regression.present.getnnz(axis=1) - np.sum(~regression.aliased, axis=1)
     p = student_p(effect / se, np.where(df > 0, df, np.nan))
-    raw = from_p(effect, effect / se, p, options.alpha, se=se).spread(fitted)
+    raw = from_p(effect, effect / se, p, options.alpha, se=se).to_all_features(fitted)
 
     # Untestable features stay in the family with p = 1, but cast no vote.
     outcome = from_p(raw.effect, raw.statistic, np.nan_to_num(raw.p, nan=1), options.alpha)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...runtime.arrays import Array
-from ...runtime.blocks import Rows, derive, keep, per_row
+from ...runtime.blocks import Rows, cache_if_small, derive, per_row
 from ...stats.rank_tests import EXACT_BELOW
 from ...study.abundances import Abundances
 from ...study.design import Design
@@ -14,9 +14,9 @@ from .pairs import bands, rejections
 from .ranks import rank_p_values
 from .zeros import find_outliers, structural_zeros
 
-MOST_ZEROS, FEWEST_READS, CALLING_SHARE = 0.9, 1000, 0.9
+MAX_ZEROS, MIN_READS, CALLING_SHARE = 0.9, 1000, 0.9
 # Features squared, times a pair's cost in ranked samples. The limit is about an hour on one core.
-MOST_WORK, PAIR_COST, MIXED_MODEL_COST = 5e11, 100, 800
+MAX_WORK, PAIR_COST, MIXED_MODEL_COST = 5e11, 100, 800
 
 
 def prepare(data: Abundances) -> Abundances:
@@ -24,13 +24,13 @@ def prepare(data: Abundances) -> Abundances:
 
 
 def _own_filters(counts: Rows, design: Design) -> tuple[Array, Array]:
-    features = per_row(lambda y: np.sum(y == 0, 1) / np.sum(~np.isnan(y), 1) < MOST_ZEROS, counts)
-    samples = np.nansum(counts[features], axis=0) >= FEWEST_READS
+    features = per_row(lambda y: np.sum(y == 0, 1) / np.sum(~np.isnan(y), 1) < MAX_ZEROS, counts)
+    samples = np.nansum(counts[features], axis=0) >= MIN_READS
     if features.sum() < 2:
         raise NotApplicable("Its own filter leaves under two features with under 90% zeros.")
     left = design.tested.values[samples]
     if len(left) < 4 or not design.is_numeric and np.bincount(left, minlength=2).min() < 2:
-        raise NotApplicable(f"Its own filter leaves too few samples with {FEWEST_READS} reads.")
+        raise NotApplicable(f"Its own filter leaves too few samples with {MIN_READS} reads.")
     return features, samples
 
 
@@ -40,7 +40,7 @@ def _require_feasible(features: int, design: Design) -> None:
     if design.is_plain:
         exact = np.bincount(design.tested.values).max() < EXACT_BELOW
         cost = PAIR_COST + n + exact * n**3 / 150  # As measured, with the pairs that are screened.
-    most = int(np.sqrt(MOST_WORK / cost))
+    most = int(np.sqrt(MAX_WORK / cost))
     if features > most:
         raise NotApplicable(
             f"It tests every pair of the {features:,} features that pass its filter, which would "
@@ -53,14 +53,18 @@ def test(data: Abundances, design: Design, options: Options) -> Outcome:
     table: Rows = data.counts
     by_group = options.ancom_structural_zeros and not design.is_numeric
     if by_group:
-        outliers = find_outliers(data.counts, design.second)
-        table = keep(derive(lambda rows, out: np.where(out, np.nan, rows), table, outliers))
+        outliers = find_outliers(data.counts, design.in_second_group)
+        table = cache_if_small(
+            derive(lambda rows, out: np.where(out, np.nan, rows), table, outliers)
+        )
     features, samples = _own_filters(table, design)
     design = design.take(samples)
     _require_feasible(int(features.sum()), design)
     counts = table[features].compress(samples, axis=1)
     structural = (
-        structural_zeros(counts, design.second) if by_group else np.zeros(len(counts), bool)
+        structural_zeros(counts, design.in_second_group)
+        if by_group
+        else np.zeros(len(counts), bool)
     )
 
     w = np.full(len(counts), np.inf)
@@ -68,7 +72,7 @@ def test(data: Abundances, design: Design, options: Options) -> Outcome:
     found = [np.zeros(0)]
     for band in bands(len(compared)):
         if design.is_plain:
-            p = rank_p_values(compared, design.second, options.alpha, band)
+            p = rank_p_values(compared, design.in_second_group, options.alpha, band)
         else:
             p = model_p_values(np.log(compared), design, band)
         found.append(rejections(p, options.alpha))
@@ -86,8 +90,8 @@ def test(data: Abundances, design: Design, options: Options) -> Outcome:
     plotted = Design(design.tested).estimate(zeroed).effect[0]
     no_p = np.full(len(w), np.nan)
     called = w > CALLING_SHARE * (len(compared) - 1)
-    note = f"Its own filter drops {np.sum(~samples)} samples under {FEWEST_READS} reads."
+    note = f"Its own filter drops {np.sum(~samples)} samples under {MIN_READS} reads."
     return Outcome(
         effect, w, no_p, no_p, called, np.ones(len(w), bool), {"script_effect": plotted},
         samples=int(samples.sum()), note="" if samples.all() else note,
-    ).spread(features)  # fmt: skip
+    ).to_all_features(features)  # fmt: skip

@@ -8,11 +8,11 @@ from ...runtime.arrays import Array
 from ...runtime.blocks import per_row
 from ...runtime.threads import over_rows
 
-MOST_PAIRS_HELD = 2**25  # Up to 5,792 features are one band. Pairs across bands are tested twice.
+MAX_PAIRS_HELD = 2**25  # Up to 5,792 features are one band. Pairs across bands are tested twice.
 
 
 def bands(features: int) -> Iterator[slice]:
-    step = max(MOST_PAIRS_HELD // max(features, 1), 1)
+    step = max(MAX_PAIRS_HELD // max(features, 1), 1)
     return (slice(start, min(start + step, features)) for start in range(0, features, step))
 
 

@@ -114,13 +114,13 @@ def _second_pass(
     wald, flagged = fit.wald(contrasts), np.zeros(len(counts), bool)
 
     replicates = outliers.replicates(model)
-    if replicates.max() >= outliers.FEWEST_TO_FLAG:
+    if replicates.max() >= outliers.MIN_TO_FLAG:
         distances = outliers.cooks_distances(
             counts, model.means(fit.coefficients), fit.leverages(), model
         )
         outlying = distances > special.fdtri(p, n - p, 0.99)
-        replaceable = replicates >= outliers.FEWEST_TO_REPLACE
-        flagged = np.any(outlying & (replicates >= outliers.FEWEST_TO_FLAG) & ~replaceable, axis=1)
+        replaceable = replicates >= outliers.MIN_TO_REPLACE
+        flagged = np.any(outlying & (replicates >= outliers.MIN_TO_FLAG) & ~replaceable, axis=1)
         if design.is_plain and p == 2:
             worst = np.take_along_axis(counts, distances.argmax(axis=1)[:, None], 1)
             flagged &= np.sum(counts > worst, axis=1) < 3

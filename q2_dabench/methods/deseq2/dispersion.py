@@ -17,7 +17,7 @@ from ...stats.smoothing import local_quadratic
 from ...stats.special import add_log, log_gamma_and_derivatives
 
 SMALLEST = 1e-8
-MOST_STEPS = 100
+MAX_STEPS = 100
 
 
 @kernel
@@ -82,7 +82,7 @@ def _search_rows(
         at, rate, steps, accepted = estimates[feature], 1.0, 0, 0
         value, slope = _log_posterior(at, y, mu, design, prior, work, information)
         first_value = value
-        while steps < MOST_STEPS:
+        while steps < MAX_STEPS:
             steps += 1
             trial = at + rate * slope
             if not -30 <= trial <= 10:
@@ -97,7 +97,7 @@ def _search_rows(
             if gain < 1e-6 or at < math.log(SMALLEST / 10):
                 break
             rate = min(1.1 * rate, 1.0) / (2 if accepted % 5 == 0 else 1)
-        failed = steps == MOST_STEPS
+        failed = steps == MAX_STEPS
         if precision == 0:
             if value < first_value + 1e-6 * abs(first_value):
                 at = estimates[feature]

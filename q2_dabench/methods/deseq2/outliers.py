@@ -5,7 +5,7 @@ import numpy as np
 from ...runtime.arrays import Array
 from ...stats.negative_binomial import CountModel
 
-FEWEST_TO_FLAG, FEWEST_TO_REPLACE = 3, 7
+MIN_TO_FLAG, MIN_TO_REPLACE = 3, 7
 
 
 def trimmed_mean(values: Array, share: float) -> Array:
@@ -27,7 +27,7 @@ def _trimmed_variance(values: Array, share: float, consistency: float) -> Array:
 def _robust_dispersions(normalised: Array, model: CountModel) -> Array:
     variances = []
     cell = model.cells.cell
-    for code in np.unique(cell[replicates(model) >= FEWEST_TO_FLAG]):
+    for code in np.unique(cell[replicates(model) >= MIN_TO_FLAG]):
         values = normalised.compress(cell == code, axis=1)
         n = values.shape[1]
         trim = (1 / 3, 2.04) if n <= 3 else (1 / 4, 1.86) if n <= 23 else (1 / 8, 1.51)

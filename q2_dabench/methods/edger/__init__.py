@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize
 
 from ...runtime.arrays import Array
-from ...runtime.blocks import Derived, Rows, derive, keep, per_row
+from ...runtime.blocks import Derived, Rows, cache_if_small, derive, per_row
 from ...stats.negative_binomial import CountModel, LogLikelihood
 from ...stats.normalisation import rle_library_sizes
 from ...stats.pvalues import normal_p
@@ -21,14 +21,16 @@ PRIOR_COUNT = 0.125
 
 
 def prepare(data: Abundances) -> tuple[Rows, Array]:
-    return keep(derive(lambda rows: rows + 1, data.counts)), rle_library_sizes(data.counts, 1)
+    return cache_if_small(derive(lambda rows: rows + 1, data.counts)), rle_library_sizes(
+        data.counts, 1
+    )
 
 
 def _of_samples(counts: Rows, chosen: Array) -> Rows:
     if chosen.all():
         return counts
     shape = len(counts), int(chosen.sum())
-    return keep(Derived(lambda rows: counts[rows].compress(chosen, axis=1), shape))
+    return cache_if_small(Derived(lambda rows: counts[rows].compress(chosen, axis=1), shape))
 
 
 def _rates(counts: Rows, sizes: Array, dispersions: Array | float) -> Array:
@@ -78,7 +80,7 @@ def _classic(counts: Rows, sizes: Array, design: Design) -> tuple[Array, None, A
     effects, p_values = [], []
     for pair in design.pairs:
         samples, two_groups = design.of_pair(pair)
-        y, own, sides = _of_samples(counts, samples), sizes[samples], two_groups.second
+        y, own, sides = _of_samples(counts, samples), sizes[samples], two_groups.in_second_group
         padded, padded_sizes = _with_prior_count(y, own, PRIOR_COUNT)
         first, second = (
             _rates(_of_samples(padded, side), padded_sizes[side], dispersions)
@@ -98,7 +100,10 @@ def _glm(counts: Rows, sizes: Array, design: Design) -> tuple[Array, Array, Arra
 
     def adjusted_profile(dispersion: float) -> Array:
         coefficients[:] = model.fit(counts, dispersion, coefficients)[0]
-        means, dispersions = keep(model.mean_rows(coefficients)), np.full(len(counts), dispersion)
+        means, dispersions = (
+            cache_if_small(model.mean_rows(coefficients)),
+            np.full(len(counts), dispersion),
+        )
         return (
             likelihood(means, dispersions) - per_row(model.log_information, means, dispersions) / 2
         )

@@ -16,9 +16,9 @@ from ...stats.sparse import row_numbers
 from ..template import Template
 from .latent import normal_scores
 
-MOST_FACTORS = 40
+MAX_FACTORS = 40
 SAMPLES_PER_FACTOR = 10  # With more factors, simulated samples come too near the real ones.
-MOST_EXPLAINED = 0.95
+MAX_EXPLAINED = 0.95
 LEAST_DEPTH_SD = 0.3
 BLOCK_CELLS = 2**19
 
@@ -26,7 +26,7 @@ BLOCK_CELLS = 2**19
 def _factors(scores: sparse.csr_matrix, known: Array) -> Array:
     """Samples by factors: the main directions of the scores beyond the `known` columns."""
     basis, (m, n) = orthonormal_basis(known), scores.shape
-    rank = min(MOST_FACTORS, (n - known.shape[1]) // SAMPLES_PER_FACTOR, m // 4)
+    rank = min(MAX_FACTORS, (n - known.shape[1]) // SAMPLES_PER_FACTOR, m // 4)
     if rank < 1:
         return np.empty((n, 0))
 
@@ -92,7 +92,7 @@ def _loadings(template: Template, within: Array) -> Array:
     loadings = np.zeros(raw.shape)
     noise = (1 - explained[seen]) / (n * variances[seen])
     loadings[seen] = _shrunken(raw[seen], noise, table.occurrences[seen])
-    length = np.maximum(np.linalg.norm(loadings, axis=1, keepdims=True) / MOST_EXPLAINED**0.5, 1)
+    length = np.maximum(np.linalg.norm(loadings, axis=1, keepdims=True) / MAX_EXPLAINED**0.5, 1)
     return (loadings / length).astype(np.float32)
 
 

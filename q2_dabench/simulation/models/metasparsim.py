@@ -14,8 +14,8 @@ from ..reads import Sample, without_replacement
 from ..template import Template
 from .per_group import PerGroup
 
-FEWEST_SHARED = 10  # Features that two samples need in common for GMPR.
-MOST_PARTNERS = 256  # Keeps GMPR linear in the number of samples.
+MIN_SHARED = 10  # Features that two samples need in common for GMPR.
+MAX_PARTNERS = 256  # Keeps GMPR linear in the number of samples.
 VARIABLE_PREVALENCE = 0.2
 
 
@@ -27,13 +27,13 @@ def _median_ratios(own: Array, starts: Array, rows: Array, counts: Array, median
         for cell in range(starts[partner], starts[partner + 1]):
             ratios[shared] = own[rows[cell]] / counts[cell]
             shared += own[rows[cell]] > 0
-        medians[partner] = np.median(ratios[:shared]) if shared >= FEWEST_SHARED else np.nan
+        medians[partner] = np.median(ratios[:shared]) if shared >= MIN_SHARED else np.nan
 
 
 def gmpr_size_factors(counts: sparse.csc_matrix) -> Array:
     """The geometric mean of a sample's median ratios to the others (Chen et al. 2018)."""
     n = counts.shape[1]
-    chosen = np.linspace(0, n - 1, min(n, MOST_PARTNERS)).round().astype(int)
+    chosen = np.linspace(0, n - 1, min(n, MAX_PARTNERS)).round().astype(int)
     partners = counts[:, chosen]
 
     def factor(j: int) -> float:

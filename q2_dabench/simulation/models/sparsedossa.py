@@ -12,7 +12,7 @@ from ..template import Template
 from .latent import latent_correlations
 from .per_group import PerGroup
 
-MOST_CORRELATED = 300  # The graphical lasso is cubic in the number of features.
+MAX_CORRELATED = 300  # The graphical lasso is cubic in the number of features.
 SMALLEST_SD = 0.01
 
 
@@ -77,7 +77,7 @@ def fit_marginals(shares: sparse.csr_matrix) -> tuple[Array, Array]:
 def _copula(shares: sparse.csr_matrix, penalty: float) -> tuple[Array, Array]:
     """The most prevalent features, and a square root of their sparse-inverse correlation."""
     occurrences = shares.getnnz(axis=1)
-    linked = np.argsort(-occurrences, kind="stable")[:MOST_CORRELATED]
+    linked = np.argsort(-occurrences, kind="stable")[:MAX_CORRELATED]
     linked = linked[occurrences[linked] > 1]
     if penalty >= 1 or len(linked) < 2:  # No correlation survives a penalty of 1.
         return linked[:0], np.empty((0, 0))

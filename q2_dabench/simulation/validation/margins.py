@@ -9,7 +9,7 @@ from scipy import stats
 from ...results.simulation import REAL
 from .characteristics import NAMES
 
-FEWEST_TEMPLATES = 5  # With fewer, their SD says too little, and the public templates set it.
+MIN_TEMPLATES = 5  # With fewer, their SD says too little, and the public templates set it.
 REDUNDANT = 0.95
 PUBLIC = "public"
 # Of two redundant characteristics, the paper let these go.
@@ -75,6 +75,6 @@ def choose_margins(values: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The margins for some data sets, and the public templates, if those had to set them."""
     own = values[values["source"] == REAL]
     public = public_templates().assign(source=PUBLIC, replicate=0)
-    if len(own) >= FEWEST_TEMPLATES:
+    if len(own) >= MIN_TEMPLATES:
         return _margins(own, own, values), public[:0]
     return _margins(public, own, public), public

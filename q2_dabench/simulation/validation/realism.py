@@ -7,7 +7,7 @@ from ...runtime.arrays import Array
 from ...runtime.randomness import stream
 from ...stats.distances import bray_curtis_matrix
 
-CLASSIFIED_FEATURES, MOST_SAMPLES, FOLDS = 300, 500, 5
+CLASSIFIED_FEATURES, MAX_SAMPLES, FOLDS = 300, 500, 5
 
 
 def _shares(counts: sparse.csr_matrix) -> sparse.csr_matrix:
@@ -22,7 +22,7 @@ def classifier_auc(real: sparse.csr_matrix, simulated: sparse.csr_matrix, seed: 
     random, parts = stream(seed, "classifier"), []
     for counts in (real, simulated):
         # The same draw for both: samples of equal depth must not be split between folds.
-        samples = stream(seed, "classified").permutation(counts.shape[1])[:MOST_SAMPLES]
+        samples = stream(seed, "classified").permutation(counts.shape[1])[:MAX_SAMPLES]
         parts.append(_shares(counts)[features][:, samples].toarray().T)
     x, y = np.vstack(parts), np.repeat([False, True], [len(part) for part in parts])
     folds = np.concatenate([np.arange(len(part)) % FOLDS for part in parts])

@@ -21,7 +21,7 @@ from ...results.simulation import (
 from ...runtime.threads import parallel_map, using_threads
 from ...study.errors import InputError
 from ...study.options import Options, require_whole
-from ..simulate import MOST_REPLICATES, Pipeline, Simulator
+from ..simulate import MAX_REPLICATES, Pipeline, Simulator
 from ..template import Template, named_templates, read_template
 from .characteristics import NAMES, characteristics
 from .equivalence import equivalence_test
@@ -121,7 +121,7 @@ def validate_template(
 ) -> CharacteristicsResult:
     """One template's part of `validate_simulation`."""
     Options(random_seed=random_seed, n_jobs=n_jobs)
-    require_whole("replicates", replicates, 2, MOST_REPLICATES)
+    require_whole("replicates", replicates, 2, MAX_REPLICATES)
     switches: Sequence[bool | None] = [False, True] if all_pipelines else [None]
     chosen = [simulators] if isinstance(simulators, str) else simulators
     pipelines = dict.fromkeys(
