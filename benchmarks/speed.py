@@ -19,9 +19,10 @@ from q2_dabench import consensus_differential_abundance, shuffle_fdr
 from q2_dabench.methods.registry import METHODS, PAPER_METHODS
 from q2_dabench.methods.runner import Runner
 from q2_dabench.runtime.threads import using_threads
-from q2_dabench.study.cohort import build_cohort, read_inputs
+from q2_dabench.study.cohort import build_cohort
 from q2_dabench.study.columns import read_variable
 from q2_dabench.study.design_checks import build_design
+from q2_dabench.study.inputs import read_inputs
 from q2_dabench.study.options import Options
 from tests.support import data
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import q2_dabench
-from q2_dabench.simulation.implant import thin
+from q2_dabench.stats.thinning import thin
 from tests.support import data
 
 from .timing import seconds, show

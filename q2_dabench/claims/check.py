@@ -16,11 +16,13 @@ from ..simulation.template import Template, named_templates, read_template
 from ..simulation.validation.characteristics import characteristics
 from ..simulation.validation.margins import choose_margins, on_scale
 from ..simulation.validation.run import naming, source_names
-from ..study.cohort import Inputs, build_cohort
+from ..study.checks import require_choice
+from ..study.cohort import build_cohort
 from ..study.columns import as_labels
 from ..study.design_checks import build_design
 from ..study.errors import InputError, listing
-from ..study.options import Options, require_choice
+from ..study.inputs import Inputs
+from ..study.options import Options
 from .drivers import find_drivers
 from .evidence import METHODS, Calls, DataSet
 from .hypotheses import F, U, claims

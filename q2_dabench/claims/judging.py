@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..resampling.shuffling import exact_interval
+from ..stats.pvalues import exact_interval
 from . import collection_rules
 from .collection_rules import USUALLY
 from .evidence import DataSet, Unknown

@@ -2,46 +2,42 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import biom
 import numpy as np
 import pandas as pd
 
-from ..consensus import diagnostics
 from ..results import PermanovaResult
 from ..results.record import run_record
 from ..runtime.arrays import Array
 from ..runtime.randomness import stream
 from ..runtime.threads import using_threads
 from ..stats.distances import bray_curtis_matrix
-from ..stats.linear import orthonormal_basis
+from ..stats.permanova import (
+    added_directions,
+    count_reaching,
+    double_centre,
+    explained_squares,
+    gower_matrix,
+)
 from ..study.abundances import Abundances
-from ..study.checks import require_room_for_distances
-from ..study.cohort import build_cohort, read_inputs
-from ..study.columns import read_variable
+from ..study.checks import require_choice, require_room_for_distances, require_whole
 from ..study.design import Design
-from ..study.design_checks import build_design
 from ..study.errors import InputError
-from ..study.options import Options, require_choice, require_whole
+from ..study.options import Options
 from ..study.permutations import Exchangeable
+from ..study.study import read_studies
+from .api import DISTANCES
 
 MAX_PERMUTATIONS = 100_000
+PERMUTATIONS_AT_ONCE = 1000
 
 
-def _gower_matrix(data: Abundances, distance: str, relative: bool) -> Array:
+def _gower_of(data: Abundances, distance: str, relative: bool) -> Array:
     if distance == "aitchison":
-        products = data.aitchison.T @ data.aitchison
-    else:
-        scales = 1 / data.depths if relative else np.ones(len(data.depths))
-        products = bray_curtis_matrix(data.counts, scales) ** 2 / -2
-    products -= products.mean(axis=0)
-    return products - products.mean(axis=1, keepdims=True)
-
-
-def _explained(gower: Array, x: Array) -> float:
-    basis = orthonormal_basis(x)
-    return float(np.sum(basis * (gower @ basis)))
+        return double_centre(data.aitchison.T @ data.aitchison)
+    scales = 1 / data.depths if relative else np.ones(len(data.depths))
+    return gower_matrix(bray_curtis_matrix(data.counts, scales))
 
 
 def _permutation_p(gower: Array, design: Design, times: int, random: np.random.Generator) -> float:
@@ -50,66 +46,66 @@ def _permutation_p(gower: Array, design: Design, times: int, random: np.random.G
     if units.averaging is not None:
         gower = units.averaging @ (units.averaging @ gower).T
     reached = 0
-    for start in range(0, times, 1000):
-        labellings = units.labellings(min(1000, times - start), random)
-        rows = labellings.reshape(-1, len(gower))
-        squares = np.sum(rows @ gower * rows, axis=1).reshape(len(labellings), -1).sum(axis=1)
-        reached += np.sum(squares[1:] >= squares[0] - 1e-9 * np.trace(gower))
+    for start in range(0, times, PERMUTATIONS_AT_ONCE):
+        labellings = units.labellings(min(PERMUTATIONS_AT_ONCE, times - start), random)
+        reached += count_reaching(gower, labellings)
     return (1 + reached) / (1 + times)
 
 
-def permanova(
+def run_permanova(
     table: biom.Table | pd.DataFrame,
     metadata: pd.DataFrame,
-    columns: str | Sequence[str],
-    *,
-    distance: str = "braycurtis",
-    relative: bool = True,
-    permutations: int = 999,
-    taxonomy: pd.Series | None = None,
-    **options: Any,
+    terms: Sequence[str],
+    taxonomy: pd.Series | pd.DataFrame | None,
+    distance: str,
+    relative: bool,
+    permutations: int,
+    options: Options,
 ) -> PermanovaResult:
-    """Test each of `columns` given the others (marginal tests).
-
-    `distance` is `braycurtis` or `aitchison`. Bray-Curtis is taken on proportions or, with
-    `relative=False`, on the values as they are, such as absolute abundances. With `subject`,
-    whole subjects are permuted, or labels within them. `covariates` are further terms.
-    """
-    settings = Options(**options)
-    terms = list(
-        dict.fromkeys([*([columns] if isinstance(columns, str) else columns), *settings.covariates])
-    )
     if not terms:
         raise InputError("`columns` is empty. Name at least one metadata column.")
-    require_choice("distance", distance, ("braycurtis", "aitchison"))
+    require_choice("distance", distance, DISTANCES)
     require_whole("permutations", permutations, 1, MAX_PERMUTATIONS)
-    with using_threads(settings.n_jobs):
-        cohort = build_cohort(
-            read_inputs(table, metadata, terms, taxonomy, settings), terms, settings
-        )
+    with using_threads(options.n_jobs):
+        studies = read_studies(table, metadata, terms, taxonomy, replace(options, covariates=()))
+        cohort = studies[0].cohort
         require_room_for_distances(len(cohort.metadata))
-        designs = {}
-        for term in terms:
-            others = replace(settings, reference=None, covariates=[t for t in terms if t != term])
-            tested = read_variable(cohort.metadata[term], settings)
-            designs[term] = build_design(tested, cohort.metadata, others, cohort.samples_dropped)[0]
-        gower, x = _gower_matrix(cohort.data, distance, relative), designs[terms[0]].matrix
-        total, model, residual_df = np.trace(gower), _explained(gower, x), len(x) - x.shape[1]
+        gower = _gower_of(cohort.data, distance, relative)
+        total = np.trace(gower)
         if total < 1e-12:
             raise InputError("All samples have the same composition: there is nothing to explain.")
+        x = studies[0].design.matrix
+        samples, coefficients = x.shape
+        residual = total - explained_squares(gower, added_directions(x[:, 1:], x[:, :1]))
+        residual_variance = residual / (samples - coefficients)
+
         rows = []
-        for term, design in designs.items():
-            df, squares = design.tested_columns.stop - 1, model - _explained(gower, design.nuisance)
-            p = _permutation_p(
-                gower, design, permutations, stream(settings.random_seed, "permanova")
+        for study in studies:
+            design = study.design
+            directions = design.tested_directions
+            squares = float(explained_squares(gower, directions))
+            random = stream(options.random_seed, "permanova")
+            rows.append(
+                {
+                    "term": design.tested.name,
+                    "df": len(directions),
+                    "sum_of_squares": squares,
+                    "r2": squares / total,
+                    "f": squares / len(directions) / residual_variance,
+                    "p": _permutation_p(gower, design, permutations, random),
+                }
             )
-            f = squares / df / ((total - model) / residual_df)
-            rows.append((term, df, squares, squares / total, f, p))
-    notes = diagnostics.subject_note(cohort, terms[0], replace(settings, covariates=terms))
+    notes = [note for study in studies for note in study.design_notes]
+    if cohort.data.are_reads:  # What it says of proportions is about the methods.
+        notes += cohort.notes
     run = run_record(
-        cohort, settings, distance=distance, relative=relative, permutations=permutations,
-        samples=len(x), unexplained=1 - model / total,
-        notes=notes + list(cohort.notes if cohort.data.are_reads else ()),
-    )  # fmt: skip
-    frame = pd.DataFrame(rows, columns=["term", "df", "sum_of_squares", "r2", "f", "p"])
-    return PermanovaResult(frame, cohort.dropped, run)
+        options,
+        cohort,
+        distance=distance,
+        relative=relative,
+        permutations=permutations,
+        samples=samples,
+        unexplained=residual / total,
+        notes=notes,
+    )
+    return PermanovaResult(pd.DataFrame(rows), cohort.dropped, run)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..methods.runner import MethodRun
-from ..runtime.arrays import Array
+from ..runtime.arrays import Array, to_all_features
 from ..runtime.blocks import per_row
 from ..runtime.randomness import stream
 from ..study.abundances import Abundances
@@ -32,6 +32,15 @@ class Verdict:
     shared_shift: float  # How the share of unchanged features moved: -1, 1, or 0 if not clearly.
     smallest_q: float
 
+    @property
+    def tested(self) -> Array:
+        return np.isfinite(self.q) | (self.voters > 0)
+
+    @property
+    def called_direction(self) -> Array:
+        """1 or -1 for a call, and else 0."""
+        return np.where(self.significant, np.sign(self.effect), 0)
+
 
 def count_votes(effect: Array, contrast: int, runs: list[MethodRun]) -> tuple[Array, Array, Array]:
     """Calls in the direction of `effect`, calls against it, and methods that could have called."""
@@ -48,12 +57,6 @@ def wins_vote(votes: Array, voters: Array, rule: str) -> Array:
     return 2 * votes > voters if rule == "majority" else (votes == voters) & (voters > 0)
 
 
-def _spread(values: Array, features: Array, fill: float) -> Array:
-    wide = np.full(len(features), fill)
-    wide[features] = values
-    return wide
-
-
 def _verdict(
     whole: Abundances, design: Design, contrast: int, runs: list[MethodRun], options: Options
 ) -> Verdict:
@@ -66,7 +69,7 @@ def _verdict(
     shared_shift = np.sign(np.nan_to_num(shift.effect[0, 0])) * (shift.p[0, 0] < 0.05)
     effect = np.nan_to_num(estimates.effect[0])
     direction = np.sign(effect)
-    effect = _spread(effect, features, 0.0)
+    effect = to_all_features(effect, features, 0.0)
 
     votes, opposite_votes, voters = count_votes(effect, contrast, runs)
 
@@ -82,7 +85,7 @@ def _verdict(
         significant, smallest_q = q < options.alpha, result.smallest_q
     else:
         significant = wins_vote(votes, voters, options.rule)
-    se = _spread(estimates.se[0], features, np.nan)
+    se = to_all_features(estimates.se[0], features, np.nan)
     return Verdict(
         effect,
         se,
@@ -109,24 +112,3 @@ def overall_test(data: Abundances, design: Design, options: Options) -> Calibrat
     units, random = Exchangeable(design), stream(options.random_seed, "permutations")
     baseline = find_baseline(data, design, units)
     return calibrate(baseline, units, None, permutations_for(options.alpha), random)
-
-
-def explain(verdict: Verdict, sign: int) -> Array:
-    """Why the verdict and the majority of methods disagree, where they do."""
-    v = verdict
-    vote = np.sign(v.effect) * ((2 * v.votes > v.voters) * 1 - (2 * v.opposite_votes > v.voters))
-    unconfirmed = (vote != 0) & ~v.significant
-    carried = unconfirmed & (vote == v.shared_shift) & ~(vote * v.effect > 2 * v.se)
-    calibrated = np.isfinite(v.q)
-    cases = [
-        (carried & (vote * sign < 0), "Its share fell only because other features rose."),
-        (carried, "Its share rose only because other features fell."),
-        (unconfirmed & (v.opposite_votes > v.votes), "Its share moved, but no more than most did."),
-        (unconfirmed & calibrated, "Most methods call it, but not at matched depth and this FDR."),
-        (
-            v.significant & (2 * v.votes <= v.voters),
-            "The panel finds it; most methods alone do not.",
-        ),
-    ]
-    conditions, reasons = zip(*cases, strict=True)
-    return np.select(conditions, reasons, "").astype(object)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from .. import __version__
 from ..results import CONSENSUS, ConsensusResult, CrossStudyResult
+from ..results.record import run_record
 from ..runtime.arrays import Array
 from ..stats.pooling import pool
 from ..stats.pvalues import benjamini_hochberg
@@ -126,20 +126,13 @@ def _pooled_table(effects: pd.DataFrame, sides: tuple[str, str], alpha: float) -
     return pd.DataFrame(columns)
 
 
-def combine_studies(
+def combine(
     results: Sequence[ConsensusResult],
-    *,
-    names: Sequence[str] | None = None,
-    cases: Sequence[str] | None = None,
-    alpha: float = 0.05,
-    random_seed: int = 0,
+    names: Sequence[str] | None,
+    cases: Sequence[str] | None,
+    options: Options,
 ) -> CrossStudyResult:
-    """Pool effects per taxon, and compare the methods' consistency.
-
-    Results that were collapsed to a `level` are matched by taxon name, and others by feature ID.
-    `cases` names each study's case group. It is needed unless all studies have the same labels.
-    """
-    Options(alpha=alpha, random_seed=random_seed)
+    alpha, random_seed = options.alpha, options.random_seed
     studies = dict(zip(names_of(results, names), results, strict=True))
     if len(studies) < 2:
         raise InputError(
@@ -193,13 +186,9 @@ def combine_studies(
         for name, result in studies.items()
         for row in result.methods.query("status == 'failed'").itertuples()
     ]
-    run = {
-        "version": __version__,
-        "level": levels.pop(),
-        "compared": sides[0],
-        "reference": sides[1],
-    }
-    run |= {"alpha": alpha, "random_seed": random_seed, "notes": notes}
+    run = run_record(
+        options, level=levels.pop(), compared=sides[0], reference=sides[1], notes=notes
+    )
     return CrossStudyResult(
         features, effects, summary, overlap, overview, pd.concat(dropped, ignore_index=True), run
     )

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from .. import __version__
 from ..results import CONSENSUS, ComparisonResult, ConsensusResult
+from ..results.record import run_record
 from ..study.errors import InputError
+from ..study.options import Options
 from .combination import names_of
 from .overlap import overlap_tables
 
@@ -59,10 +60,7 @@ def _correlations(datasets: pd.DataFrame, methods: pd.DataFrame) -> pd.DataFrame
     return pd.DataFrame(rows, columns=["method", "characteristic", "rho", "p"])
 
 
-def compare_methods(
-    results: Sequence[ConsensusResult], *, names: Sequence[str] | None = None
-) -> ComparisonResult:
-    """Compare the methods over consensus results, one per data set."""
+def compare(results: Sequence[ConsensusResult], names: Sequence[str] | None) -> ComparisonResult:
     if not results:
         raise InputError("`results` is empty. Give at least one consensus result.")
     datasets, methods = [], []
@@ -77,8 +75,12 @@ def compare_methods(
                 for method, rows in lists
             ]
     described, behaviour = pd.DataFrame(datasets), pd.DataFrame(methods)
-    few = f"Correlations need {MIN_TO_CORRELATE} data sets, and say little with under ten."
-    run = {"version": __version__, "notes": [few] * (len(results) < 10)}
+    notes = []
+    if len(results) < 10:
+        notes.append(
+            f"Correlations need {MIN_TO_CORRELATE} data sets, and say little with under ten."
+        )
+    run = run_record(Options(), notes=notes)
     return ComparisonResult(
         described, behaviour, _correlations(described, behaviour), *overlap_tables(results), run
     )

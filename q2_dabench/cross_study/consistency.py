@@ -110,13 +110,3 @@ def consistency_tables(calls: pd.DataFrame, random_seed: int) -> tuple[pd.DataFr
     )
     overlap_table = pd.DataFrame(overlaps, columns=["method", "studies", "features", "expected"])
     return table.reset_index(drop=True), overlap_table
-
-
-def consistency_from_calls(calls: pd.DataFrame, *, random_seed: int = 0) -> pd.DataFrame:
-    """Per method, the mean number of studies that call a called feature, against chance.
-
-    `calls` has `study`, `method`, `feature-id` and `significant`. A missing row or value means
-    "not tested". With a `direction` column (1 or -1), the result has the share of pairs of calls
-    that agree. With `prevalence`, it has a second null that keeps each taxon's chance of a call.
-    """
-    return consistency_tables(calls, random_seed)[0]

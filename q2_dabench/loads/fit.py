@@ -12,8 +12,9 @@ from .. import __version__
 from ..results.load_tables import frame
 from ..runtime.arrays import Array
 from ..runtime.threads import using_threads
+from ..study.checks import require_choice
 from ..study.errors import InputError, listing
-from ..study.options import Options, require_choice
+from ..study.options import Options
 from . import evaluation
 from .inputs import Profiles, read_profiles
 from .measurements import read_measurements
@@ -61,7 +62,8 @@ def too_few(measured: Profiles, subject: str | None) -> str:
         )
     if measured.units(subject).max() + 1 < MIN_SUBJECTS:
         return (
-            f"Too few subjects have a measured load: {listing(measured.metadata[subject].unique())}. "
+            "Too few subjects have a measured load: "
+            f"{listing(measured.metadata[subject].unique())}. "
             f"Testing a model on new subjects needs {MIN_SUBJECTS}."
         )
     return ""

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..runtime.arrays import Array
-from ..study.cohort import read_inputs
 from ..study.columns import read_subjects
+from ..study.inputs import read_inputs
 from ..study.options import Options
 from ..study.table import Table, describe_values, read_table
 from ..study.taxonomy import collapse, read_lineages, readable_name

@@ -5,20 +5,11 @@ import pandas as pd
 from scipy import sparse
 
 from ..runtime.arrays import Array
-from ..study.taxonomy import taxon_key
+from ..study.taxa import FORMER_NAMES, taxon_key
 from .model import LoadModel
 from .views import Composition
 
 MAX_SHARED_NAMES = 0.1  # If more of a model's features share a name, they are finer than the level.
-# Genera that were split off recently. A model from an older database knows them by the old name.
-_SPLITS = {
-    "bacteroides": "phocaeicola",
-    "prevotella": "segatella hoylesella leyella",
-    "propionibacterium": "cutibacterium",
-    "lactobacillus": "lacticaseibacillus lactiplantibacillus latilactobacillus "
-    "levilactobacillus ligilactobacillus limosilactobacillus",
-}
-FORMER_NAMES = {new: old for old, names in _SPLITS.items() for new in names.split()}
 
 
 def taxon_keys(lineages: pd.Series, level: str) -> Array:

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from ..consensus.diagnostics import looks_like_subjects
 from ..runtime.randomness import stream
+from ..study.hints import looks_like_subjects
 from .inputs import Profiles
 from .views import Composition
 

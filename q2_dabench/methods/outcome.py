@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.arrays import Array
+from ..runtime.arrays import Array, to_all_features
 from ..stats.linear import Estimates
 from ..stats.pvalues import benjamini_hochberg
 
@@ -32,14 +32,24 @@ class Outcome:
         """From the chosen features to all of them, leaving the others untested."""
 
         def widen(values: Array) -> Array:
-            values = np.atleast_2d(values)
-            wide = np.full((len(values), len(features)), False if values.dtype == bool else np.nan)
-            wide[:, features] = values
-            return wide
+            fill = False if values.dtype == bool else np.nan
+            return to_all_features(np.atleast_2d(values), features, fill)
 
         extras = {name: widen(values) for name, values in self.extras.items()}
         columns: dict[str, Any] = {name: widen(getattr(self, name)) for name in COLUMNS}
         return replace(self, extras=extras, **columns)
+
+    def reversed(self, signed_statistic: bool) -> "Outcome":
+        """First level minus second. An extra whose name ends in `_effect` has a sign too."""
+        extras = {
+            name: -values if name.endswith("_effect") else values
+            for name, values in self.extras.items()
+        }
+        if "lower" in extras:
+            extras["lower"] = -self.extras["upper"]
+            extras["upper"] = -self.extras["lower"]
+        statistic = -self.statistic if signed_statistic else self.statistic
+        return replace(self, effect=-self.effect, statistic=statistic, extras=extras)
 
 
 COLUMNS = ("effect", "statistic", "p", "q", "significant", "tested")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from ..study.checks import require_choice
 from ..study.errors import InputError
-from ..study.options import require_choice
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from ..results.simulation import (
     SimulationResult,
     template_names,
 )
-from ..study.options import require_whole
+from ..study.checks import require_whole
 from .calls import analyse, in_one_piece, with_report
 from .simulation_types import DABenchSimulationDirFmt, read_replicate
 

@@ -26,9 +26,10 @@ from ..results.load_tables import frame
 from ..results.loads import LoadResult, RepresentationResult
 from ..runtime.arrays import Array
 from ..runtime.threads import parallel_map, using_threads
+from ..study.checks import require_choice, require_whole
 from ..study.columns import Variable, has_value, read_variable
 from ..study.errors import InputError, listing
-from ..study.options import Options, require_choice, require_whole
+from ..study.options import Options
 from . import models as phenotype_models
 from . import tables
 from .models import INNER_FOLDS, Task

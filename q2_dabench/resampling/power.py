@@ -1,16 +1,16 @@
 """Power and realised false discovery rate, from known changes in the user's own samples."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import biom
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..consensus import diagnostics
 from ..methods.runner import Runner
 from ..results import PowerResult
 from ..results.record import run_record
@@ -18,66 +18,109 @@ from ..runtime.arrays import Array
 from ..runtime.randomness import stream
 from ..runtime.threads import using_threads
 from ..simulation.implant import Scenario, implant
-from ..study.cohort import Cohort, Inputs, build_cohort, read_inputs
-from ..study.columns import Variable
+from ..study.checks import require_share, require_whole
+from ..study.cohort import build_cohort
 from ..study.design import MIN_IN_GROUP
+from ..study.design_checks import build_design
 from ..study.errors import InputError, listing
-from ..study.options import Options, require_whole
+from ..study.inputs import Inputs
+from ..study.options import Options
+from ..study.study import OneGroup, read_one_group
 from ..study.table import Table
-from . import replicates as replication
+from .random_labels import (
+    first_valid,
+    independent_units,
+    random_halves,
+    require_two_halves,
+    unit_name,
+)
+from .replicates import Batch, all_calls, joined, run_replicates
 
-COLUMNS = ["replicate", "fold_change", "samples", "method", "status", "reason"]
 COUNTS = ["implanted", "found", "calls", "false_calls"]
+DEFAULT_SIZES = (20, 50, 100)
 
 
-def _checked_sizes(sizes: Sequence[int] | None, available: int, group: str, unit: str) -> list[int]:
+@dataclass(frozen=True)
+class Grid:
+    """The settings to try. `stress` has all of a scenario but its fold change."""
+
+    fold_changes: Sequence[float]
+    sample_sizes: Sequence[int] | None
+    stress: Scenario
+
+    def __post_init__(self) -> None:
+        factors = [*self.fold_changes, self.stress.depth_ratio]
+        if len(factors) < 2 or not all(1 <= factor < np.inf for factor in factors):
+            raise InputError("`fold_changes` and `depth_ratio` must be numbers of 1 or more.")
+        require_share("share_changed", self.stress.share_changed)
+
+
+class _Trial(NamedTuple):
+    replicate: int
+    fold_change: float
+    samples: int
+
+
+def _checked_sizes(sizes: Sequence[int] | None, available: int, pool: OneGroup) -> list[int]:
     if sizes is None or not len(sizes):
-        return sorted({size for size in (20, 50) if size < available} | {min(available, 100)})
+        return sorted({min(size, available) for size in DEFAULT_SIZES})
     for size in sizes:
         require_whole("sample_sizes", size, 2 * MIN_IN_GROUP)
     if too_many := [size for size in sizes if size > available]:
         raise InputError(
-            f"`sample_sizes` asks for {listing(too_many)}, but group {group!r} has {available} "
-            f"usable {unit}. Repeating them would overstate the power. Ask for no more than that."
+            f"`sample_sizes` asks for {listing(too_many)}, but group {pool.group!r} has "
+            f"{available} usable {unit_name(pool.options)}. Repeating them would overstate the "
+            "power. Ask for no more than that."
         )
     return sorted(set(sizes))
 
 
-def _one_replicate(
-    pool: Cohort,
-    units: Array,
-    column: str,
-    size: int,
-    scenario: Scenario,
-    options: Options,
-    random: np.random.Generator,
-) -> list[tuple]:
+def _one_trial(
+    pool: OneGroup, units: Array, stress: Scenario, trial: _Trial
+) -> list[dict[str, Any]]:
     """Draw a study, implant changes, then filter and test it as a real run would."""
-    chosen = np.isin(units, random.choice(units.max() + 1, size, replace=False))
-    rows, drawn = pool.metadata[chosen], np.unique(units[chosen], return_inverse=True)[1]
-    design = replication.random_design(
-        lambda: replication.random_halves(drawn, column, random), rows, options
+    options = replace(pool.options, level=None)  # The pool is collapsed already.
+    # Fold changes share their draws, which makes the curves smoother.
+    random = stream(options.random_seed, "power", trial.replicate, trial.samples)
+    chosen = np.isin(units, random.choice(units.max() + 1, trial.samples, replace=False))
+    metadata = pool.cohort.metadata[chosen]
+    _, chosen_units = np.unique(units[chosen], return_inverse=True)
+    design, _ = first_valid(
+        lambda: build_design(random_halves(chosen_units, pool.column, random), metadata, options)
     )
-    counts, truth = implant(pool.data.counts[:, chosen], design.in_second_group, scenario, random)
-    table = Table(sparse.csr_matrix(counts), pool.features, rows.index.to_numpy())
-    cohort = build_cohort(Inputs(table, rows, None), [], options)
-    kept = rows.index.isin(cohort.metadata.index)
-    labels = Variable(column, design.tested.values[kept], design.tested.levels)
-    if np.bincount(labels.values, minlength=2).min() < MIN_IN_GROUP:
+
+    scenario = replace(stress, fold_change=trial.fold_change)
+    counts = pool.cohort.data.counts[:, chosen]
+    counts, truth = implant(counts, design.in_second_group, scenario, random)
+    table = Table(sparse.csr_matrix(counts), pool.cohort.features, metadata.index.to_numpy())
+    cohort = build_cohort(Inputs(table, metadata), [], options)
+    kept = metadata.index.isin(cohort.metadata.index)
+    if np.bincount(design.tested.values[kept], minlength=2).min() < MIN_IN_GROUP:
         raise InputError(
-            f"With {size} samples, the depth filter left a group with under three. "
+            f"With {trial.samples} samples, the depth filter left a group with under three. "
             "Use larger `sample_sizes`, a smaller `depth_ratio` or a lower `min_depth`."
         )
 
     # Power is over the implanted changes, those that the filters lost included.
-    wanted = np.abs(truth) == 1 if scenario.fold_change != 1 else truth != 0
-    analysed = pd.Index(pool.features).isin(cohort.features)
-    results = []
-    for calls in replication.all_calls(Runner(cohort.data, options), design.take(kept)):
+    implanted = np.abs(truth) == 1 if trial.fold_change != 1 else truth != 0
+    analysed = pd.Index(pool.cohort.features).isin(cohort.features)
+    rows = []
+    for calls in all_calls(Runner(cohort.data, options), design.take(kept)):
         right = calls.direction * truth[analysed] > 0
-        total, found = np.count_nonzero(calls.direction), np.sum(right & wanted[analysed])
-        results.append((*calls[:3], wanted.sum(), found, total, total - right.sum()))
-    return results
+        called = np.count_nonzero(calls.direction)
+        rows.append(
+            {
+                **trial._asdict(),
+                "method": calls.method,
+                "status": calls.status,
+                "reason": calls.reason,
+                "implanted": implanted.sum(),
+                "found": np.sum(right & implanted[analysed]),
+                "calls": called,
+                "false_calls": called - right.sum(),
+            }
+        )
+    return rows
 
 
 def _summary(replicates: pd.DataFrame) -> pd.DataFrame:
@@ -99,74 +142,51 @@ def _summary(replicates: pd.DataFrame) -> pd.DataFrame:
     return summary.reset_index()
 
 
-def estimate_power(
+def run_power(
     table: biom.Table | pd.DataFrame,
     metadata: pd.DataFrame,
     column: str,
-    *,
-    group: str | None = None,
-    fold_changes: Sequence[float] = (2, 4, 8),
-    sample_sizes: Sequence[int] | None = None,
-    replicates: int = 20,
-    share_changed: float = 0.1,
-    one_way: bool = False,
-    depth_ratio: float = 1.0,
-    bloom: bool = False,
-    batch: int = 1,
-    batches: int = 1,
-    taxonomy: pd.Series | None = None,
-    **options: Any,
+    taxonomy: pd.Series | pd.DataFrame | None,
+    group: str | None,
+    grid: Grid,
+    batch: Batch,
+    options: Options,
 ) -> PowerResult:
-    """Implant known changes into random halves of one `group`, and see what each method finds.
-
-    `sample_sizes` count both halves together: subjects if `subject` is given, else samples.
-    `depth_ratio` makes one half that many times shallower. `bloom` makes the three most abundant
-    taxa grow tenfold in it. A fold change of 1 implants nothing else. The rest is as for
-    `shuffle_fdr`.
-    """
-    settings = replace(Options(**options), reference=None)
-    numbers = replication.batch_of(replicates, batch, batches)
-    folds = sorted({float(fold) for fold in fold_changes})
-    if not folds or not all(1 <= factor < np.inf for factor in (*folds, depth_ratio)):
-        raise InputError("`fold_changes` and `depth_ratio` must be numbers of 1 or more.")
-    if not 0 < share_changed <= 1:
-        raise InputError(f"`share_changed` is {share_changed!r}. It must be above 0 and at most 1.")
-    stress = Scenario(1, share_changed, one_way, depth_ratio, bloom)
-    with using_threads(settings.n_jobs):
-        inputs = read_inputs(table, metadata, [column], taxonomy, settings)
-        inputs, group = replication.one_group(inputs, column, group, settings)
-        pool = build_cohort(inputs, [column], settings)
-        if not pool.data.are_reads:
+    with using_threads(options.n_jobs):
+        pool = read_one_group(table, metadata, column, group, taxonomy, options)
+        cohort = pool.cohort
+        if not cohort.data.are_reads:
             raise InputError(
                 "Changes are implanted by thinning reads, so the table must hold counts."
             )
-        units = replication.independent_units(pool, settings)
-        replication.require_two_halves(units, group, settings)
-        unit = "samples" if settings.subject is None else "subjects"
-        sizes = _checked_sizes(sample_sizes, units.max() + 1, group, unit)
-        collapsed = replace(settings, level=None)
+        units = independent_units(cohort, options)
+        require_two_halves(units, pool.group, options)
+        fold_changes = sorted(set(map(float, grid.fold_changes)))
+        sizes = _checked_sizes(grid.sample_sizes, units.max() + 1, pool)
+        trials = [_Trial(*settings) for settings in product(batch.numbers, fold_changes, sizes)]
+        done = run_replicates(partial(_one_trial, pool, units, grid.stress), trials, options)
+        replicates = pd.DataFrame([row for rows in done for row in rows])
 
-        def one(task: tuple[int, float, int]) -> list[tuple]:
-            number, fold, size = task
-            # Fold changes share their draws, which makes the curves smoother.
-            random = stream(settings.random_seed, "power", number, size)
-            scenario = replace(stress, fold_change=fold)
-            results = _one_replicate(pool, units, column, size, scenario, collapsed, random)
-            return [(*task, *result) for result in results]
-
-        tasks = list(product(numbers, folds, sizes))
-        rows = [row for some in replication.run_replicates(one, tasks, settings) for row in some]
-
-    frame = pd.DataFrame(rows, columns=COLUMNS + COUNTS)
-    stresses = {name: value for name, value in asdict(stress).items() if name != "fold_change"}
-    notes = diagnostics.subject_note(pool, column, settings) + list(pool.notes)
     run = run_record(
-        pool, settings, column=column, group=group, replicates=replicates, unit=unit,
-        fold_changes=folds, sample_sizes=sizes, notes=notes, **stresses,
-    )  # fmt: skip
-    return PowerResult(frame, _summary(frame), pool.dropped, run)
+        options,
+        cohort,
+        column=column,
+        group=pool.group,
+        replicates=batch.replicates,
+        unit=unit_name(options),
+        fold_changes=fold_changes,
+        sample_sizes=sizes,
+        share_changed=grid.stress.share_changed,
+        one_way=grid.stress.one_way,
+        depth_ratio=grid.stress.depth_ratio,
+        bloom=grid.stress.bloom,
+        fingerprint=cohort.fingerprint(options.design_columns),
+        notes=[*pool.design_notes, *cohort.notes],
+    )
+    return PowerResult(replicates, _summary(replicates), cohort.dropped, run)
 
 
-def merge_power(batches: list[PowerResult]) -> PowerResult:
-    frame = replication.joined([b.replicates for b in batches], [b.run for b in batches])
-    return replace(batches[0], replicates=frame, summary=_summary(frame))
+def merge(batches: list[PowerResult]) -> PowerResult:
+    runs = [batch.run for batch in batches]
+    replicates = joined([batch.replicates for batch in batches], runs)
+    return replace(batches[0], replicates=replicates, summary=_summary(replicates))

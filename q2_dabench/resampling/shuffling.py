@@ -1,14 +1,14 @@
 """False positives under random labels (Nearing et al. 2022, Fig. 4)."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import biom
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from ..consensus import diagnostics
 from ..methods.runner import Runner
 from ..results import ShuffleResult
 from ..results.record import run_record
@@ -16,180 +16,191 @@ from ..runtime.arrays import Array
 from ..runtime.blocks import is_large
 from ..runtime.randomness import stream
 from ..runtime.threads import using_threads
-from ..study.cohort import build_cohort, read_inputs
-from ..study.columns import Variable, read_variable
+from ..stats.pvalues import exact_interval
+from ..study.checks import require_choice
+from ..study.cohort import Cohort
+from ..study.columns import Variable
 from ..study.design import Design
 from ..study.design_checks import build_design
 from ..study.errors import InputError
-from ..study.options import Options, require_choice
-from ..study.permutations import shuffle_within
-from . import replicates as replication
+from ..study.options import Options
+from ..study.study import OneGroup, Study, read_one_group, read_study
+from .api import SHUFFLES
+from .random_labels import (
+    RANDOM_LEVELS,
+    first_valid,
+    independent_units,
+    random_halves,
+    require_two_halves,
+    shuffled_labels,
+)
+from .replicates import Batch, all_calls, joined, run_replicates
 
 P_LEVELS = np.array([1e-4, 3e-4, 0.001, 0.003, 0.01, 0.03, 0.05, 0.1, 0.2, 0.5, 1])
+UNDECIDED_FACTOR = 4  # A method passes once its interval lies under this many times alpha.
 
 
-def _shuffled_labels(design: Design, random: np.random.Generator) -> Variable:
-    """Labels move within a subject that has several, and between whole subjects that have one."""
-    values = design.tested.values
-    if design.subjects is None:
-        return replace(design.tested, values=random.permutation(values))
-    within = values[shuffle_within(design.subjects, 1, random)[0]]
-    own = values[np.unique(design.subjects, return_index=True)[1]]
-    own[~design.varies_within_subject] = random.permutation(own[~design.varies_within_subject])
-    crossed = design.varies_within_subject[design.subjects]
-    return replace(design.tested, values=np.where(crossed, within, own[design.subjects]))
+class _Null(NamedTuple):
+    """The samples, and a way to label them at random."""
+
+    cohort: Cohort
+    draw: Callable[[np.random.Generator], Variable]
+    group: str | None
+    levels: tuple[str, ...]
+    contrasts: int
+    notes: list[str]
 
 
-def exact_interval(hits: Array, trials: Array) -> tuple[Array, Array]:
-    """Clopper and Pearson's 95% interval."""
-    lower = np.where(hits == 0, 0, special.betaincinv(hits, trials - hits + 1, 0.025))
-    return lower, np.where(hits == trials, 1, special.betaincinv(hits + 1, trials - hits, 0.975))
+class _Shuffle(NamedTuple):
+    counts: list[dict[str, Any]]  # One per method.
+    split: dict[str, Any]
+    p_at_most: Array  # Methods by `P_LEVELS`.
 
 
-def _verdict(row: Any, bound: float) -> str:
+def _halves_of(pool: OneGroup) -> _Null:
+    units = independent_units(pool.cohort, pool.options)
+    require_two_halves(units, pool.group, pool.options)
+    draw = partial(random_halves, units, pool.column)
+    return _Null(pool.cohort, draw, pool.group, RANDOM_LEVELS, 1, pool.design_notes)
+
+
+def _relabellings_of(study: Study) -> _Null:
+    design = study.design
+    draw = partial(shuffled_labels, design)
+    contrasts = len(design.pairs)
+    return _Null(study.cohort, draw, None, design.tested.levels, contrasts, study.design_notes)
+
+
+def _depth_ratio(depths: Array, design: Design) -> float:
+    log2_ratios = design.estimate(np.log2(depths)[None]).effect * design.tested_sd
+    return 2 ** np.abs(log2_ratios).max()
+
+
+def _one_shuffle(null: _Null, runner: Runner, number: int) -> _Shuffle:
+    options = runner.options
+    random = stream(options.random_seed, "shuffle", number)
+    design, _ = first_valid(lambda: build_design(null.draw(random), null.cohort.metadata, options))
+    counts = []
+    p_at_most = []
+    for calls in all_calls(runner, design):
+        counts.append(
+            {
+                "replicate": number,
+                "method": calls.method,
+                "tested": np.count_nonzero(calls.tested),
+                "calls": np.count_nonzero(calls.direction),
+                "status": calls.status,
+                "reason": calls.reason,
+            }
+        )
+        p = calls.p[calls.tested > 0]
+        p_at_most.append(np.sum(p[:, None] <= P_LEVELS, axis=0))
+    split = {
+        "replicate": number,
+        "depth_ratio": _depth_ratio(null.cohort.data.depths, design),
+        "labels": " ".join(map(str, design.tested.values.tolist())),
+    }
+    return _Shuffle(counts, split, np.array(p_at_most))
+
+
+def _verdict(row: Any, expected_share: float) -> str:
     if not row.replicates:
         return f"Did not run. {row.reason}"
-    if row.lower > bound:
+    if row.lower > expected_share:
         return "Calls too much on random labels: do not trust its list alone on this data set."
-    if row.upper > 4 * bound:
+    if row.upper > UNDECIDED_FACTOR * expected_share:
         return "Undecided: too few replicates."
     return "No excess of false calls on this data set."
 
 
-def _summary(replicates: pd.DataFrame, run: dict[str, Any]) -> pd.DataFrame:
+def _summary(replicates: pd.DataFrame, expected_share: float) -> pd.DataFrame:
     calls = replicates["calls"].where(replicates["status"] == "ok")
-    rows = replicates.assign(percent=100 * calls / replicates["tested"], hit=calls > 0, ran=calls)
+    rows = replicates.assign(calls=calls, percent=100 * calls / replicates["tested"], hit=calls > 0)
     summary = rows.groupby("method", sort=False).agg(
-        replicates=("ran", "count"),
-        mean_calls=("ran", "mean"),
+        replicates=("calls", "count"),
+        mean_calls=("calls", "mean"),
         mean_percent_called=("percent", "mean"),
         hits=("hit", "sum"),
         reason=("reason", "max"),
     )
-    hits, trials = summary.pop("hits").to_numpy(), summary["replicates"].to_numpy()
-    rates = np.where(
-        trials > 0, [hits / np.maximum(trials, 1), *exact_interval(hits, trials)], np.nan
-    )
-    summary[["share_with_calls", "lower", "upper"]] = rates.T
-    bound = run["expected_share_with_calls"]
-    summary["verdict"] = [_verdict(row, bound) for row in summary.itertuples()]
+    hits = summary.pop("hits")
+    trials = summary["replicates"]
+    lower, upper = exact_interval(hits.to_numpy(), trials.to_numpy())
+    summary["share_with_calls"] = hits / trials.where(trials > 0)
+    summary["lower"] = np.where(trials > 0, lower, np.nan)
+    summary["upper"] = np.where(trials > 0, upper, np.nan)
+    summary["verdict"] = [_verdict(row, expected_share) for row in summary.itertuples()]
     return summary.drop(columns="reason").reset_index()
 
 
-def shuffle_fdr(
+def _p_value_table(methods: Array, p_at_most: Array) -> pd.DataFrame:
+    columns = {
+        "method": np.repeat(methods, len(P_LEVELS)),
+        "level": np.tile(P_LEVELS, len(methods)),
+        "count": p_at_most.ravel(),
+    }
+    return pd.DataFrame(columns)
+
+
+def run_shuffles(
     table: biom.Table | pd.DataFrame,
     metadata: pd.DataFrame,
     column: str,
-    *,
-    group: str | None = None,
-    shuffle: str = "group",
-    replicates: int = 100,
-    batch: int = 1,
-    batches: int = 1,
-    taxonomy: pd.Series | None = None,
-    **options: Any,
+    taxonomy: pd.Series | pd.DataFrame | None,
+    group: str | None,
+    shuffle: str,
+    batch: Batch,
+    options: Options,
 ) -> ShuffleResult:
-    """Run every method on random labels, where every call is false.
-
-    With `shuffle="group"`, one `group` of `column` (by default the largest) is split into random
-    halves. With `shuffle="labels"`, the real labels are permuted over all samples. `batch` of
-    `batches` runs a share of the replicates, for `merge_shuffles`. The rest is as for
-    `consensus_differential_abundance`.
-    """
-    settings, numbers = Options(**options), replication.batch_of(replicates, batch, batches)
-    require_choice("shuffle", shuffle, ("group", "labels"))
+    require_choice("shuffle", shuffle, SHUFFLES)
     if shuffle == "labels" and group is not None:
         raise InputError("`group` picks one group, but shuffle='labels' uses all. Give only one.")
-    with using_threads(settings.n_jobs):
-        inputs, real = read_inputs(table, metadata, [column], taxonomy, settings), None
+    with using_threads(options.n_jobs):
         if shuffle == "group":
-            inputs, group = replication.one_group(inputs, column, group, settings)
-            settings = replace(settings, reference=None)  # Random halves have none.
-        cohort = build_cohort(inputs, [column], settings)
-        units, runner = (
-            replication.independent_units(cohort, settings),
-            Runner(cohort.data, settings),
-        )
-        if group is None:
-            tested = read_variable(cohort.metadata[column], settings)
-            real = build_design(tested, cohort.metadata, settings, cohort.samples_dropped)[0]
+            null = _halves_of(read_one_group(table, metadata, column, group, taxonomy, options))
         else:
-            replication.require_two_halves(units, group, settings)
+            null = _relabellings_of(read_study(table, metadata, column, taxonomy, options))
+        cohort = null.cohort
+        one_shuffle = partial(_one_shuffle, null, Runner(cohort.data, options))
+        large = is_large(cohort.data.counts)
+        shuffles = list(run_replicates(one_shuffle, batch.numbers, options, large))
 
-        def one(number: int) -> tuple[list[tuple], tuple, Array]:
-            random = stream(settings.random_seed, "shuffle", number)
-
-            def draw() -> Variable:
-                if real:
-                    return _shuffled_labels(real, random)
-                return replication.random_halves(units, column, random)
-
-            design = replication.random_design(draw, cohort.metadata, settings)
-            calls = list(replication.all_calls(runner, design))
-            rows = [
-                (
-                    number,
-                    c.method,
-                    np.count_nonzero(c.tested),
-                    np.count_nonzero(c.direction),
-                    *c[1:3],
-                )
-                for c in calls
-            ]
-            at_most = [np.sum(c.p[c.tested > 0][:, None] <= P_LEVELS, axis=0) for c in calls]
-            shift = design.estimate(np.log2(cohort.data.depths)[None]).effect * design.tested_sd
-            labels = " ".join(map(str, design.tested.values.tolist()))
-            return rows, (number, 2 ** np.abs(shift).max(), labels), np.array(at_most)
-
-        rows, splits, at_most = [], [], np.zeros((len(runner.methods) + 1, len(P_LEVELS)), int)
-        done = replication.run_replicates(
-            one, list(numbers), settings, is_large(cohort.data.counts)
-        )
-        for some_rows, split, counts in done:
-            rows += some_rows
-            splits.append(split)
-            at_most += counts
-
-    frame = pd.DataFrame(
-        rows, columns=["replicate", "method", "tested", "calls", "status", "reason"]
-    )
-    methods = np.repeat(frame["method"].unique(), len(P_LEVELS))
+    replicates = pd.DataFrame([row for shuffled in shuffles for row in shuffled.counts])
+    p_at_most = np.sum([shuffled.p_at_most for shuffled in shuffles], axis=0)
+    # A method that controls its FDR makes a call in alpha of its lists, one list per contrast.
+    expected_share = min(options.alpha * null.contrasts, 1)
     run = run_record(
+        options,
         cohort,
-        settings,
         column=column,
-        group=group,
+        group=null.group,
         shuffle=shuffle,
-        replicates=replicates,
+        replicates=batch.replicates,
         samples=list(cohort.metadata.index),
         features=len(cohort.features),
-        levels=real.tested.levels if real else replication.RANDOM_LEVELS,
-        # A method that controls its FDR makes a call in alpha of its lists, one list per contrast.
-        expected_share_with_calls=min(settings.alpha * (len(real.pairs) if real else 1), 1),
-        notes=diagnostics.subject_note(cohort, column, settings) + list(cohort.notes),
+        levels=null.levels,
+        expected_share_with_calls=expected_share,
+        fingerprint=cohort.fingerprint([column, *options.design_columns]),
+        notes=[*null.notes, *cohort.notes],
     )
-    p_values = {
-        "method": methods,
-        "level": np.resize(P_LEVELS, len(methods)),
-        "count": at_most.ravel(),
-    }
     return ShuffleResult(
-        replicates=frame,
-        summary=_summary(frame, run),
-        splits=pd.DataFrame(splits, columns=["replicate", "depth_ratio", "labels"]),
-        p_values=pd.DataFrame(p_values),
+        replicates=replicates,
+        summary=_summary(replicates, expected_share),
+        splits=pd.DataFrame([shuffled.split for shuffled in shuffles]),
+        p_values=_p_value_table(replicates["method"].unique(), p_at_most),
         dropped=cohort.dropped,
         run=run,
     )
 
 
-def merge_shuffles(batches: list[ShuffleResult]) -> ShuffleResult:
-    runs, first = [batch.run for batch in batches], batches[0]
-    replicates = replication.joined([batch.replicates for batch in batches], runs)
+def merge(batches: list[ShuffleResult]) -> ShuffleResult:
+    runs = [batch.run for batch in batches]
+    replicates = joined([batch.replicates for batch in batches], runs)
+    first = batches[0]
     return replace(
         first,
         replicates=replicates,
-        summary=_summary(replicates, first.run),
-        splits=replication.joined([batch.splits for batch in batches], runs),
+        summary=_summary(replicates, first.run["expected_share_with_calls"]),
+        splits=joined([batch.splits for batch in batches], runs),
         p_values=first.p_values.assign(count=sum(batch.p_values["count"] for batch in batches)),
     )

@@ -1,55 +1,97 @@
 """How often calls in one half of a study recur in the other."""
 
+from functools import partial
 from typing import Any
 
 import biom
 import numpy as np
 import pandas as pd
 
-from ..consensus import diagnostics
 from ..methods.runner import Runner
 from ..results import SplitHalfResult
 from ..results.record import run_record
-from ..runtime.arrays import Array
+from ..runtime.arrays import Array, to_all_features
 from ..runtime.randomness import stream
 from ..runtime.threads import using_threads
-from ..study.cohort import build_cohort, read_inputs
-from ..study.columns import read_variable
 from ..study.design import MIN_IN_GROUP, Design
-from ..study.design_checks import build_design
 from ..study.errors import InputError
 from ..study.options import Options
-from . import replicates as replication
+from ..study.study import Study, read_study
+from .random_labels import first_valid, independent_units, require_two_halves
+from .replicates import Batch, MethodCalls, all_calls, run_replicates
 
 COUNTS = ["calls", "recurring", "contradicted"]
 
 
-def _unit_groups(design: Design, units: Array) -> Array:
+def _kinds_of_unit(design: Design, units: Array) -> Array:
     """What the halves must balance: each unit's group, or its mix of groups."""
     if design.is_numeric:
         return np.zeros(units.max() + 1, int)
-    has = np.zeros((units.max() + 1, len(design.tested.levels)), bool)
-    has[units, design.tested.values] = True
-    for level, count in zip(design.tested.levels, has.sum(axis=0), strict=True):
+    has_group = np.zeros((units.max() + 1, len(design.tested.levels)), bool)
+    has_group[units, design.tested.values] = True
+    for level, count in zip(design.tested.levels, has_group.sum(axis=0), strict=True):
         if count < 2 * MIN_IN_GROUP:
             raise InputError(
                 f"Group {level!r} has {count} independent samples or subjects, and two halves need "
                 f"{2 * MIN_IN_GROUP}. This study is too small to split."
             )
-    return np.unique(has, axis=0, return_inverse=True)[1].ravel()
+    return np.unique(has_group, axis=0, return_inverse=True)[1].ravel()
 
 
-def _first_half(groups: Array, random: np.random.Generator) -> Array:
-    order = np.lexsort([random.random(len(groups)), groups])
-    return np.argsort(order) % 2 == 0
+def _draw_halves(
+    design: Design, units: Array, kinds: Array, random: np.random.Generator
+) -> list[tuple[Array, Design]]:
+    """The samples and the design of each half. Units of each kind take turns."""
+    order = np.lexsort([random.random(len(kinds)), kinds])
+    in_first = (np.argsort(order) % 2 == 0)[units]
+    try:
+        return [(samples, design.take(samples)) for samples in (in_first, ~in_first)]
+    except InputError as error:
+        raise InputError(
+            "Half of this study is too small for its design, though the whole is not. "
+            f"In a half: {error}"
+        ) from error
+
+
+def _calls_of_half(study: Study, samples: Array, design: Design) -> list[MethodCalls]:
+    features, data = study.cohort.data.take(samples)
+    return [
+        calls._replace(direction=to_all_features(calls.direction, features, fill=0))
+        for calls in all_calls(Runner(data, study.options), design)
+    ]
+
+
+def _agreement(first: MethodCalls, second: MethodCalls) -> dict[str, Any]:
+    """Calls are counted in both halves. A method must have run on both."""
+    for half in (first, second):
+        if half.status != "ok":
+            return {"status": half.status, "reason": half.reason} | dict.fromkeys(COUNTS, 0)
+    products = first.direction * second.direction
+    return {
+        "status": "ok",
+        "reason": "",
+        "calls": np.count_nonzero(first.direction) + np.count_nonzero(second.direction),
+        "recurring": 2 * np.sum(products > 0),
+        "contradicted": 2 * np.sum(products < 0),
+    }
+
+
+def _one_split(study: Study, units: Array, kinds: Array, number: int) -> list[dict[str, Any]]:
+    random = stream(study.options.random_seed, "split half", number)
+    halves = first_valid(partial(_draw_halves, study.design, units, kinds, random))
+    calls = [_calls_of_half(study, samples, design) for samples, design in halves]
+    return [
+        {"replicate": number, "method": first.method} | _agreement(first, second)
+        for first, second in zip(*calls, strict=True)
+    ]
 
 
 def _summary(replicates: pd.DataFrame) -> pd.DataFrame:
-    by_method = replicates.groupby("method", sort=False)
-    totals, ran = by_method[COUNTS].sum(), by_method["status"].agg(lambda s: (s == "ok").sum())
+    by_method = replicates.assign(ran=replicates["status"] == "ok").groupby("method", sort=False)
+    totals = by_method[[*COUNTS, "ran"]].sum()
     columns = {
-        "replicates": ran,
-        "mean_calls": totals["calls"] / (2 * ran),
+        "replicates": totals["ran"],
+        "mean_calls": totals["calls"] / (2 * totals["ran"]),
         "share_recurring": totals["recurring"] / totals["calls"],
         "share_contradicted": totals["contradicted"] / totals["calls"],
         "reason": by_method["reason"].max(),
@@ -57,55 +99,28 @@ def _summary(replicates: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns).reset_index()
 
 
-def split_half_replicability(
+def run_split_halves(
     table: biom.Table | pd.DataFrame,
     metadata: pd.DataFrame,
     column: str,
-    *,
-    replicates: int = 20,
-    taxonomy: pd.Series | None = None,
-    **options: Any,
+    taxonomy: pd.Series | pd.DataFrame | None,
+    replicates: int,
+    options: Options,
 ) -> SplitHalfResult:
-    """Split the study into random halves, with groups balanced and subjects whole, and test both.
-
-    A call recurs if the other half makes it in the same direction, and is contradicted if it makes
-    it in the opposite one. The rest is as for `consensus_differential_abundance`.
-    """
-    settings, numbers = Options(**options), replication.batch_of(replicates, 1, 1)
-    with using_threads(settings.n_jobs):
-        cohort = build_cohort(
-            read_inputs(table, metadata, [column], taxonomy, settings), [column], settings
-        )
-        tested = read_variable(cohort.metadata[column], settings)
-        design = build_design(tested, cohort.metadata, settings, cohort.samples_dropped)[0]
-        units = replication.independent_units(cohort, settings)
-        replication.require_two_halves(units, str(column), settings)
-        groups = _unit_groups(design, units)
-
-        def directions(samples: Array) -> list[replication.Calls]:
-            features, data = cohort.data.take(samples)
-            half = []
-            for calls in replication.all_calls(Runner(data, settings), design.take(samples)):
-                wide = np.zeros((len(design.pairs), len(features)))
-                wide[: len(calls.direction), features] = calls.direction
-                half.append(calls._replace(direction=wide))
-            return half
-
-        def one(number: int) -> list[tuple]:
-            first = _first_half(groups, stream(settings.random_seed, "split half", number))[units]
-            rows = []
-            for a, b in zip(directions(first), directions(~first), strict=True):
-                both, worse = a.direction * b.direction, b if a.status == "ok" else a
-                calls = np.count_nonzero([a.direction, b.direction]) * (worse.status == "ok")
-                rows.append((number, *worse[:3], calls, 2 * np.sum(both > 0), 2 * np.sum(both < 0)))
-            return rows
-
-        rows = [
-            row for some in replication.run_replicates(one, list(numbers), settings) for row in some
-        ]
-    frame = pd.DataFrame(rows, columns=["replicate", "method", "status", "reason", *COUNTS])
-    notes = diagnostics.subject_note(cohort, column, settings) + list(cohort.notes)
+    numbers = Batch(replicates).numbers
+    with using_threads(options.n_jobs):
+        study = read_study(table, metadata, column, taxonomy, options)
+        units = independent_units(study.cohort, options)
+        require_two_halves(units, str(column), options)
+        kinds = _kinds_of_unit(study.design, units)
+        splits = run_replicates(partial(_one_split, study, units, kinds), numbers, options)
+        counts = pd.DataFrame([row for rows in splits for row in rows])
     run = run_record(
-        cohort, settings, column=column, replicates=replicates, samples=len(units), notes=notes
+        options,
+        study.cohort,
+        column=column,
+        replicates=replicates,
+        samples=len(units),
+        notes=[*study.design_notes, *study.cohort.notes],
     )
-    return SplitHalfResult(frame, _summary(frame), cohort.dropped, run)
+    return SplitHalfResult(counts, _summary(counts), study.cohort.dropped, run)

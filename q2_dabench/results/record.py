@@ -1,6 +1,6 @@
-"""The record of a run that every result carries."""
+"""The record of a run that every result carries. It is built nowhere else."""
 
-from dataclasses import asdict
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,20 +10,31 @@ from ..study.cohort import Cohort
 from ..study.options import Options
 
 
-def plain(value: Any) -> Any:
+def _plain(value: Any) -> Any:
     """As JSON holds it, so that a stored record equals the one in memory."""
+    if isinstance(value, Mapping):
+        return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, tuple | list | np.ndarray):
-        return [plain(item) for item in value]
+        return [_plain(item) for item in value]
     return value.item() if isinstance(value, np.generic) else value
 
 
-def run_record(cohort: Cohort, options: Options, **more: Any) -> dict[str, Any]:
-    record = asdict(options) | {
-        "version": __version__,
-        "min_depth": cohort.min_depth,
-        "rarefaction_depth": cohort.data.rarefaction_depth,
-        "are_reads": cohort.data.are_reads,
-        "notes": cohort.notes,
-    }
-    del record["n_jobs"]  # It changes no result.
-    return {name: plain(value) for name, value in (record | more).items()}
+def run_record(
+    options: Options, cohort: Cohort | None = None, /, **findings: Any
+) -> dict[str, Any]:
+    """The options that the analysis offers, as they were used, and what else it must tell.
+
+    `findings` are its own options, its `notes`, and figures for its report.
+    """
+    record = {name: getattr(options, name) for name in options.offered}
+    record.pop("n_jobs", None)  # It changes no result.
+    record["version"] = __version__
+    record["notes"] = []
+    if cohort is not None:
+        record["are_reads"] = cohort.data.are_reads
+        record["min_depth"] = cohort.min_depth
+        if "rarefaction_depth" in record:
+            record["rarefaction_depth"] = cohort.data.rarefaction_depth
+    record |= findings
+    record["notes"] = list(dict.fromkeys(record["notes"]))
+    return _plain(record)

@@ -8,10 +8,11 @@ from ..methods.runner import Runner
 from ..runtime.arrays import Array
 from ..runtime.randomness import stream
 from ..stats.pvalues import benjamini_hochberg
-from ..study.cohort import Inputs, build_cohort
+from ..study.cohort import build_cohort
 from ..study.columns import as_labels
 from ..study.design_checks import build_design
 from ..study.errors import InputError
+from ..study.inputs import Inputs
 from ..study.options import Options
 from .template import Template
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..runtime.arrays import Array
+from ..stats.thinning import thin
 
 BLOOM_TAXA, BLOOM_FOLD = 3, 10
 BLOOMED = 2
@@ -17,15 +18,6 @@ class Scenario:
     one_way: bool = False  # All changed features rise, rather than half of them.
     depth_ratio: float = 1.0  # How many times shallower the second group is sequenced.
     bloom: bool = False  # The most abundant taxa grow tenfold in the second group.
-
-
-def thin(counts: Array, kept: Array | float, random: np.random.Generator) -> Array:
-    """Keep each read with its cell's probability."""
-    kept = np.broadcast_to(kept, counts.shape)
-    cells = (counts > 0) & (kept < 1)
-    thinned = counts.astype(float)
-    thinned[cells] = random.binomial(counts[cells].astype(np.int64), kept[cells])
-    return thinned
 
 
 def _bloom(counts: Array, taxa: Array, random: np.random.Generator) -> Array:

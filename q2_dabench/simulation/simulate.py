@@ -16,8 +16,9 @@ from ..runtime.arrays import Array
 from ..runtime.progress import progress_bar
 from ..runtime.randomness import stream
 from ..runtime.threads import parallel_map, using_threads
+from ..study.checks import require_choice, require_whole
 from ..study.errors import InputError
-from ..study.options import Options, require_choice, require_whole
+from ..study.options import Options
 from .differential import draw_differential, template_p_values
 from .implant import Scenario, apply_changes, choose_changes
 from .models import metasparsim, sparsedossa

@@ -10,10 +10,10 @@ import pandas as pd
 
 from ..results.simulation import template_names
 from ..runtime.arrays import Array
-from ..study.cohort import read_inputs
 from ..study.columns import Variable, has_value, read_variable
 from ..study.design_checks import build_design
 from ..study.errors import InputError, listing
+from ..study.inputs import read_inputs
 from ..study.options import Options
 from ..study.table import Table, describe_values
 

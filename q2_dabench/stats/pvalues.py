@@ -23,3 +23,11 @@ def benjamini_hochberg(p: Array) -> Array:
     q = np.empty(p.shape)
     np.put_along_axis(q, order, np.minimum(stepped, 1), -1)
     return q
+
+
+def exact_interval(hits: Array, trials: Array) -> tuple[Array, Array]:
+    """Clopper and Pearson's (1934) 95% interval for a share."""
+    misses = trials - hits
+    lower = np.where(hits == 0, 0, special.betaincinv(hits, misses + 1, 0.025))
+    upper = np.where(misses == 0, 1, special.betaincinv(hits + 1, misses, 0.975))
+    return lower, upper

@@ -1,31 +1,21 @@
 """The samples and features that are analysed, and a record of the rest."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import biom
 import numpy as np
 import pandas as pd
 
 from ..runtime.arrays import Array
 from .abundances import Abundances
 from .checks import MAX_CELLS, require_at_most
-from .columns import has_value, read_metadata
+from .columns import labelled_samples
 from .errors import InputError, listing
+from .inputs import Inputs
 from .options import Options
-from .table import Table, describe_values, read_table
-from .taxonomy import collapse, read_lineages
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """The user's table and metadata, checked and aligned, but not filtered."""
-
-    table: Table
-    metadata: pd.DataFrame
-    taxonomy: pd.Series | None
-
-    def with_samples(self, chosen: Array) -> "Inputs":
-        return Inputs(self.table.with_samples(chosen), self.metadata[chosen], self.taxonomy)
+from .table import Table, describe_values
+from .taxonomy import collapse
 
 
 @dataclass(frozen=True)
@@ -45,23 +35,16 @@ class Cohort:
     def samples_dropped(self) -> int:
         return int((self.dropped["kind"] == "sample").sum())
 
+    def fingerprint(self, columns: Sequence[str]) -> str:
+        """Tells this table, with these columns of its metadata, from any other."""
+        digest = hashlib.sha256(np.ascontiguousarray(self.data.counts).data)
+        digest.update(self.metadata[list(columns)].to_csv().encode())
+        return digest.hexdigest()
 
-def read_inputs(
-    table: biom.Table | pd.DataFrame,
-    metadata: pd.DataFrame,
-    columns: list[str],
-    taxonomy: pd.Series | None,
-    options: Options,
-) -> Inputs:
-    if options.level is not None and taxonomy is None:
-        raise InputError(f"`level` is {options.level!r}, but there is no `taxonomy`. Give one.")
-    checked = read_table(table)
-    subject = [] if options.subject is None else [options.subject]
-    named = [*columns, *options.covariates, *subject, *options.categorical, *options.numeric]
-    rows = read_metadata(metadata, checked.samples, named)
-    if not checked.values.nnz:
-        raise InputError("Every value of the table is zero. Give read counts or proportions.")
-    return Inputs(checked, rows, taxonomy)
+
+def samples_needed(min_prevalence: float, samples: int) -> int:
+    """In how many samples a feature must be present. 0.1 of 30 is 3, despite rounding."""
+    return max(int(np.ceil(min_prevalence * samples - 1e-9)), 1)
 
 
 def _depth_reasons(depths: Array, are_reads: bool, options: Options) -> tuple[list[str], float]:
@@ -90,21 +73,17 @@ def _single_feature_note(table: Table) -> str:
     )
 
 
-def build_cohort(inputs: Inputs, columns: list[str], options: Options) -> Cohort:
+def build_cohort(inputs: Inputs, columns: Sequence[str], options: Options) -> Cohort:
     """Leave out unlabelled samples, collapse, filter by prevalence, then drop shallow samples."""
     dropped = []
     for column in columns:
-        labelled = has_value(inputs.metadata[column])
-        if not labelled.any():
-            raise InputError(f"Column {column!r} has no value for any sample of the table.")
+        labelled = labelled_samples(inputs.metadata[column])
         dropped += [("sample", s, f"no value in {column}") for s in inputs.table.samples[~labelled]]
         inputs = inputs.with_samples(labelled)
     table = inputs.table
     are_reads, note = describe_values(table)
     table = table.rounded() if are_reads else table
-    lineages = pd.Series("", index=table.features)
-    if inputs.taxonomy is not None:
-        lineages = read_lineages(inputs.taxonomy, table.features)
+    lineages = inputs.lineages
     if options.level is not None:
         table = collapse(table, lineages, options.level)
         lineages = pd.Series(table.features, index=table.features)
@@ -114,7 +93,7 @@ def build_cohort(inputs: Inputs, columns: list[str], options: Options) -> Cohort
         if table.values.nnz
         else 0
     )
-    needed = max(int(np.ceil(options.min_prevalence * len(table.samples) - 1e-9)), 1)
+    needed = samples_needed(options.min_prevalence, len(table.samples))
     common = table.occurrences >= needed
     if not common.any():
         raise InputError(

@@ -32,6 +32,13 @@ class Variable:
         return Variable(self.name, codes, tuple(self.levels[code] for code in used))
 
     @property
+    def as_text(self) -> list[str]:
+        """Each sample's label or number."""
+        if self.levels:
+            return [self.levels[code] for code in self.values]
+        return [str(value) for value in self.values]
+
+    @property
     def columns(self) -> Array:
         """Its columns in a model matrix: the numbers, or an indicator per level but the first."""
         if not self.levels:
@@ -93,6 +100,14 @@ def _require_column(metadata: pd.DataFrame, name: str) -> None:
 
 def has_value(cells: pd.Series) -> Array:
     return (cells.notna() & (cells.astype(str).str.strip() != "")).to_numpy()
+
+
+def labelled_samples(cells: pd.Series) -> Array:
+    """Which samples have a value. Some must."""
+    labelled = has_value(cells)
+    if not labelled.any():
+        raise InputError(f"Column {cells.name!r} has no value for any sample of the table.")
+    return labelled
 
 
 def label(value: object) -> str:

@@ -10,6 +10,7 @@ from ..runtime.arrays import Array
 from ..runtime.blocks import Rows, derive
 from ..stats.linear import Estimates, independent_columns, least_squares
 from ..stats.mixed import membership, satterthwaite, stratify
+from ..stats.permanova import added_directions
 from ..stats.residualise import within_groups
 from .columns import Variable
 from .errors import InputError, listing
@@ -68,6 +69,11 @@ class Design:
     @property
     def nuisance(self) -> Array:
         return np.delete(self.matrix, self.tested_columns, axis=1)
+
+    @property
+    def tested_directions(self) -> Array:
+        """Rows: an orthonormal basis of what the tested column adds to the other terms."""
+        return added_directions(self.matrix[:, self.tested_columns], self.nuisance)
 
     @property
     def tested_sd(self) -> float:

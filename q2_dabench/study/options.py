@@ -1,9 +1,10 @@
-"""The options that the analyses share."""
+"""The options that the analyses share: their defaults, and the values that they may take."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from numbers import Integral, Real
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
 
+from .checks import require_choice, require_whole
 from .errors import InputError, listing
 
 RULES = ("calibrated", "majority", "unanimous")
@@ -11,46 +12,61 @@ ENGINES = ("native", "r")
 LEVELS = ("domain", "phylum", "class", "order", "family", "genus", "species")
 
 
-def require_choice(name: str, value: object, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise InputError(f"`{name}` is {value!r}. Choose one of {listing(choices, 30)}.")
-
-
-def require_whole(name: str, value: object, lowest: int, highest: int | None = None) -> None:
-    if isinstance(value, Integral) and lowest <= int(value) <= (highest or int(value)):
-        return
-    bounds = f"from {lowest} to {highest}" if highest else f"of {lowest} or more"
-    raise InputError(f"`{name}` is {value!r}. It must be a whole number {bounds}.")
+def distinct_names(names: str | Iterable[str] | None) -> tuple[str, ...]:
+    """Each name once, in the order given. One name stands for a list of one."""
+    if names is None:
+        return ()
+    if isinstance(names, str):
+        return (names,)
+    return tuple(dict.fromkeys(names))
 
 
 @dataclass(frozen=True)
 class Options:
-    """Keyword options of every analysis. docs/options.md says what each one means."""
+    """Public signatures take their defaults from here. `interface/shared_help.py` has the help."""
 
-    reference: str | float | None = None
-    covariates: Sequence[str] = ()
-    subject: str | None = None
-    categorical: Sequence[str] = ()
-    numeric: Sequence[str] = ()
-    all_pairs: bool = False
-    methods: Sequence[str] | None = None
-    rule: str = "calibrated"
-    engine: str = "native"
+    # The filters.
     level: str | None = None
     min_prevalence: float = 0.1
     min_depth: float | None = None
     rarefaction_depth: int | None = None
+
+    # The design.
+    reference: str | float | None = None
+    all_pairs: bool = False
+    covariates: Sequence[str] = ()
+    subject: str | None = None
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+
+    # The methods, and their consensus.
+    methods: Sequence[str] | None = None
+    rule: str = "calibrated"
+    engine: str = "native"
     ancom_structural_zeros: bool = False
     alpha: float = 0.05
+
     random_seed: int = 0
     n_jobs: int | None = None
 
+    offered: tuple[str, ...] = ()  # The options in the analysis's signature: those it records.
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> "Options":
+        """The shared options among a public function's arguments, which `locals()` gives."""
+        offered = tuple(field.name for field in fields(cls) if field.name in arguments)
+        return cls(**{name: arguments[name] for name in offered}, offered=offered)
+
+    @property
+    def design_columns(self) -> list[str]:
+        """The columns that the design uses, besides the tested one."""
+        return [name for name in (*self.covariates, self.subject) if name is not None]
+
     def __post_init__(self) -> None:
-        for name in ("covariates", "categorical", "numeric", "methods"):
-            value = getattr(self, name)
-            if value is not None or name != "methods":
-                names = [value] if isinstance(value, str) else [] if value is None else value
-                object.__setattr__(self, name, tuple(dict.fromkeys(names)))
+        for name in ("covariates", "categorical", "numeric"):
+            object.__setattr__(self, name, distinct_names(getattr(self, name)))
+        if self.methods is not None:
+            object.__setattr__(self, "methods", distinct_names(self.methods))
         require_choice("rule", self.rule, RULES)
         require_choice("engine", self.engine, ENGINES)
         if self.level is not None:
@@ -59,9 +75,9 @@ class Options:
         for name in ("rarefaction_depth", "n_jobs"):
             if getattr(self, name) is not None:
                 require_whole(name, getattr(self, name), 1)
-        if not (isinstance(self.alpha, Real) and 0 < self.alpha < 1):
+        if not 0 < self.alpha < 1:
             raise InputError(f"`alpha` is {self.alpha!r}. It must lie between 0 and 1.")
-        if not (isinstance(self.min_prevalence, Real) and 0 <= self.min_prevalence <= 1):
+        if not 0 <= self.min_prevalence <= 1:
             raise InputError(
                 f"`min_prevalence` is {self.min_prevalence!r}. It must be a share from 0 to 1: "
                 "write 0.1 for 10%."

@@ -18,10 +18,41 @@ _PLACEHOLDER = re.compile(
 _RANK_OF_LETTER = {level[0]: rank for rank, level in enumerate(LEVELS)} | {"k": 0}
 
 
-def read_lineages(taxonomy: pd.Series, features: Array) -> pd.Series:
+def _rank_columns(taxonomy: pd.DataFrame) -> dict[int, str]:
+    """The columns that are named after a rank, by rank. Others, such as confidences, are unused."""
+    names = {str(column).strip().casefold(): column for column in taxonomy.columns}
+    if len(names) < len(taxonomy.columns):
+        raise InputError("Some columns of `taxonomy` have the same name. Rename all but one.")
+    columns = {rank: names[level] for rank, level in enumerate(LEVELS) if level in names}
+    for stand_in in ("superkingdom", "kingdom"):
+        if stand_in in names:
+            columns.setdefault(0, names[stand_in])
+    return columns
+
+
+def _joined_ranks(taxonomy: pd.DataFrame) -> pd.Series:
+    """Lineages from a column per rank, as phyloseq has them, or from QIIME 2's `Taxon` column."""
+    columns = _rank_columns(taxonomy)
+    if not columns and "Taxon" in taxonomy:
+        return taxonomy["Taxon"]
+    if not columns:
+        raise InputError(
+            f"No column of `taxonomy` is named after a rank: it has {listing(taxonomy.columns)}. "
+            f"Use the names {listing(LEVELS)}, or give a Series of lineages."
+        )
+    parts = []
+    for rank in range(max(columns) + 1):
+        prefix = f"{LEVELS[rank][0]}__"
+        cells = taxonomy[columns[rank]] if rank in columns else pd.Series("", taxonomy.index)
+        names = cells.astype(object).fillna("").astype(str).str.strip()
+        parts.append([prefix + _PREFIX.sub("", name) for name in names])
+    return pd.Series(list(map(";".join, zip(*parts, strict=True))), taxonomy.index)
+
+
+def read_lineages(taxonomy: pd.Series | pd.DataFrame, features: Array) -> pd.Series:
     """Each feature's lineage; empty where the taxonomy has none."""
-    if not isinstance(taxonomy, pd.Series):
-        raise InputError("`taxonomy` must be a Series of lineages, indexed by feature ID.")
+    if isinstance(taxonomy, pd.DataFrame):
+        taxonomy = _joined_ranks(taxonomy)
     lineages = taxonomy.set_axis(unique_text(taxonomy.index, "taxonomy IDs")).reindex(features)
     if lineages.isna().all():
         raise InputError(
@@ -78,19 +109,6 @@ def taxon_name(lineage: str, level: str) -> str:
         genus = taxon_name(lineage, "genus")
         name = genus and f"{genus} {name}"
     return "" if _PLACEHOLDER.search(name) else name
-
-
-def taxon_key(lineage: str, level: str) -> str:
-    """What matches a taxon across databases: its name or, without one, the nearest name above.
-
-    A bare name, such as `Blautia` or `g_Blautia`, is taken to be at `level`.
-    """
-    if not re.search(r"[;|]|__", lineage):
-        lineage = f"{level[0]}__{re.sub(r'^[a-z]_', '', lineage)}"
-    for rank in LEVELS[LEVELS.index(level) :: -1]:
-        if name := taxon_name(lineage, rank).casefold():
-            return name if rank == level else f"unnamed {name}"
-    return ""
 
 
 def readable_name(lineage: str) -> str:

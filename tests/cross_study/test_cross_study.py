@@ -196,7 +196,7 @@ def test_different_labels_stop_it_before_any_study_runs(monkeypatch, labels):
     table, metadata = make_studies()
     codes = (metadata["group"] == "b") + 2 * (metadata["study"] == "s2")
     metadata["group"] = np.array(labels)[codes]
-    monkeypatch.setattr(cross_study, "_one_study", None)
+    monkeypatch.setattr(cross_study, "_consensus_of_study", None)
     with pytest.raises(ValueError, match="different labels in column 'group'.*s2: "):
         combined(table, metadata)
 

@@ -9,9 +9,9 @@ from ...methods.registry import Method
 from ...runtime.arrays import Array
 from ...runtime.randomness import stream
 from ...runtime.threads import parallel_map
-from ...simulation.implant import thin
 from ...stats.linear import Estimates
 from ...stats.ranks import midranks
+from ...stats.thinning import thin
 from ...study.abundances import Abundances
 from ...study.design import Design
 from ..estimator.size_factors import PSEUDOCOUNT, as_reads, share_to_keep

@@ -15,10 +15,11 @@ from ...runtime.arrays import Array
 from ...runtime.randomness import stream
 from ...stats.linear import Estimates
 from ...stats.pvalues import benjamini_hochberg
-from ...study.cohort import Cohort, Inputs
+from ...study.cohort import Cohort
 from ...study.design import Design
 from ...study.errors import InputError
 from ...study.options import Options
+from ...study.study import Study
 from ..verdicts import Verdict, count_votes, wins_vote
 from .models import TESTS, AbsoluteTests, combined
 
@@ -116,22 +117,16 @@ class AbsoluteScale:
         return notes
 
 
-def absolute_scale(
-    inputs: Inputs,
-    cohort: Cohort,
-    design: Design,
-    options: Options,
-    loads: Any,
-    load_column: str | None,
-) -> AbsoluteScale | None:
+def absolute_scale(study: Study, loads: Any, load_column: str | None) -> AbsoluteScale | None:
     """None if the user gave no loads."""
     if loads is None and load_column is None:
         return None
     if loads is not None and load_column is not None:
         raise InputError("Both `loads` and `load_column` are given. Keep one.")
+    inputs, cohort, options = study.inputs, study.cohort, study.options
     samples = cohort.metadata.index.to_numpy()
     given = read_loads(cohort.metadata[load_column] if loads is None else loads, samples)
     table = inputs.table.rounded() if cohort.data.are_reads else inputs.table
     totals = table.depths[inputs.metadata.index.get_indexer(samples)]
     kept = np.log(cohort.data.depths / totals)
-    return AbsoluteScale(cohort, design, options, given, kept)
+    return AbsoluteScale(cohort, study.design, options, given, kept)

@@ -9,14 +9,14 @@ from scipy import sparse
 from ...runtime.arrays import Array
 from ...runtime.blocks import Rows, cache_if_small, derive, from_sparse, per_row
 from ...runtime.randomness import stream
-from ...simulation.implant import thin
 from ...stats.linear import least_squares
 from ...stats.logs import log_of_positives, log_with_zeros
+from ...stats.thinning import thin
 from ...study.abundances import Abundances
 from ...study.design import Design
 from ...study.permutations import Exchangeable
 
-ROUNDS, NEAR, REFERENCE_SHARE = 3, 2.5, 0.85
+ROUNDS, NEAR, MIN_REFERENCE_SHARE = 3, 2.5, 0.85
 DOMINANT_SHARE = 0.02
 PSEUDOCOUNT = 0.5
 
@@ -123,5 +123,5 @@ def find_baseline(data: Abundances, design: Design, units: Exchangeable) -> Base
             axis=0
         )
         # Leaving out features that differ only by chance would add noise that no permutation has.
-        reference = distance <= max(NEAR, np.quantile(distance, REFERENCE_SHARE))
+        reference = distance <= max(NEAR, np.quantile(distance, MIN_REFERENCE_SHARE))
     return matched(reference)

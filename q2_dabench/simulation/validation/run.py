@@ -19,8 +19,9 @@ from ...results.simulation import (
     SimulationResult,
 )
 from ...runtime.threads import parallel_map, using_threads
+from ...study.checks import require_whole
 from ...study.errors import InputError
-from ...study.options import Options, require_whole
+from ...study.options import Options
 from ..simulate import MAX_REPLICATES, Pipeline, Simulator
 from ..template import Template, named_templates, read_template
 from .characteristics import NAMES, characteristics

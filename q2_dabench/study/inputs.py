@@ -1,0 +1,59 @@
+"""The user's table, metadata and taxonomy: checked and aligned, but not filtered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import biom
+import pandas as pd
+
+from ..runtime.arrays import Array
+from .columns import read_metadata
+from .errors import InputError
+from .options import Options
+from .table import Table, read_table
+from .taxonomy import read_lineages
+
+
+@dataclass(frozen=True)
+class Inputs:
+    table: Table
+    metadata: pd.DataFrame  # The rows of the table's samples, in its order.
+    taxonomy: pd.Series | pd.DataFrame | None = None
+
+    @property
+    def lineages(self) -> pd.Series:
+        """By feature. Empty text where there is none."""
+        if self.taxonomy is None:
+            return pd.Series("", index=self.table.features)
+        return read_lineages(self.taxonomy, self.table.features)
+
+    def with_samples(self, chosen: Array) -> "Inputs":
+        return Inputs(self.table.with_samples(chosen), self.metadata[chosen], self.taxonomy)
+
+
+def align_inputs(
+    table: Table,
+    metadata: pd.DataFrame,
+    columns: Sequence[str],
+    taxonomy: pd.Series | pd.DataFrame | None,
+    options: Options,
+) -> Inputs:
+    """The metadata must have `columns`, and those that `options` name."""
+    if options.level is not None and taxonomy is None:
+        raise InputError(f"`level` is {options.level!r}, but there is no `taxonomy`. Give one.")
+    named = [*columns, *options.design_columns, *options.categorical, *options.numeric]
+    aligned = read_metadata(metadata, table.samples, named)
+    if not table.values.nnz:
+        raise InputError("Every value of the table is zero. Give read counts or proportions.")
+    return Inputs(table, aligned, taxonomy)
+
+
+def read_inputs(
+    table: biom.Table | pd.DataFrame,
+    metadata: pd.DataFrame,
+    columns: Sequence[str],
+    taxonomy: pd.Series | pd.DataFrame | None,
+    options: Options,
+) -> Inputs:
+    """As `align_inputs`, from the user's table."""
+    return align_inputs(read_table(table), metadata, columns, taxonomy, options)

@@ -1,0 +1,108 @@
+"""A study: the user's input read, filtered and given a design. Every analysis starts here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import biom
+import numpy as np
+import pandas as pd
+
+from .cohort import Cohort, build_cohort
+from .columns import labelled_samples, read_labels, read_variable
+from .contrasts import Contrast, contrasts_of
+from .design import Design
+from .design_checks import build_design, find_level
+from .hints import subject_notes
+from .inputs import Inputs, read_inputs
+from .options import Options
+
+
+@dataclass(frozen=True)
+class Study:
+    """Past this point, arrays are trusted."""
+
+    inputs: Inputs  # Before any filter.
+    cohort: Cohort
+    design: Design
+    reference: int  # The code of the reference level.
+    options: Options
+    design_notes: list[str]  # What a reader must know about the design, whatever the analysis.
+
+    @property
+    def contrasts(self) -> list[Contrast]:
+        return contrasts_of(self.design, self.reference)
+
+
+@dataclass(frozen=True)
+class OneGroup:
+    """The samples of one group, which have no design until they are given random labels."""
+
+    cohort: Cohort
+    column: str
+    group: str
+    options: Options
+    design_notes: list[str]
+
+
+def _with_design(inputs: Inputs, cohort: Cohort, column: str, options: Options) -> Study:
+    tested = read_variable(cohort.metadata[column], options)
+    design, reference = build_design(tested, cohort.metadata, options, cohort.samples_dropped)
+    notes = subject_notes(cohort, column, options)
+    return Study(inputs, cohort, design, reference, options, notes)
+
+
+def study_of(inputs: Inputs, column: str, options: Options) -> Study:
+    """Filter input that is already read, and build the design of `column`."""
+    return _with_design(inputs, build_cohort(inputs, [column], options), column, options)
+
+
+def read_study(
+    table: biom.Table | pd.DataFrame,
+    metadata: pd.DataFrame,
+    column: str,
+    taxonomy: pd.Series | pd.DataFrame | None,
+    options: Options,
+    also_needed: Sequence[str] = (),
+) -> Study:
+    """From the user's arguments. `also_needed` are more columns that the metadata must have."""
+    inputs = read_inputs(table, metadata, [column, *also_needed], taxonomy, options)
+    return study_of(inputs, column, options)
+
+
+def read_studies(
+    table: biom.Table | pd.DataFrame,
+    metadata: pd.DataFrame,
+    columns: Sequence[str],
+    taxonomy: pd.Series | pd.DataFrame | None,
+    options: Options,
+) -> list[Study]:
+    """One study per column, adjusted for the other columns. They share their cohort."""
+    inputs = read_inputs(table, metadata, columns, taxonomy, options)
+    cohort = build_cohort(inputs, columns, options)
+    studies = []
+    for column in columns:
+        others = [other for other in columns if other != column]
+        adjusted = replace(options, covariates=[*others, *options.covariates])
+        studies.append(_with_design(inputs, cohort, column, adjusted))
+    return studies
+
+
+def read_one_group(
+    table: biom.Table | pd.DataFrame,
+    metadata: pd.DataFrame,
+    column: str,
+    group: str | None,
+    taxonomy: pd.Series | pd.DataFrame | None,
+    options: Options,
+) -> OneGroup:
+    """By default the largest group of `column`. The filters see its samples only."""
+    inputs = read_inputs(table, metadata, [column], taxonomy, options)
+    labelled = labelled_samples(inputs.metadata[column])
+    groups = read_labels(inputs.metadata[column][labelled], options)
+    largest = np.bincount(groups.values).argmax()
+    code = largest if group is None else find_level(groups, group, "group")
+    chosen = ~labelled  # These stay for now, so that the cohort names them as left out.
+    chosen[labelled] = groups.values == code
+    cohort = build_cohort(inputs.with_samples(chosen), [column], options)
+    notes = subject_notes(cohort, column, options)
+    return OneGroup(cohort, column, groups.levels[code], options, notes)
