@@ -4,7 +4,7 @@ import numpy as np
 
 from ..runtime.arrays import Array
 from ..runtime.blocks import Rows, cache_if_small, derive
-from ..stats.linear import Estimates
+from ..stats.linear import Estimates, contrast_variance
 from ..stats.logistic import logistic_mixed, logistic_regression
 from ..stats.logs import log_of_positives
 from ..stats.pvalues import benjamini_hochberg, normal_p
@@ -55,7 +55,7 @@ def _prevalence(present: Array, design: Design, contrasts: Array) -> tuple[Array
             separated = design.misses_a_level(y) | design.misses_a_level(~y)
             coefficients, covariance = logistic_mixed(y, x, design.subjects, added, separated)
         effect[:, varies] = contrasts @ coefficients.T
-        variance = np.einsum("ci,fij,cj->cf", contrasts, covariance, contrasts)
+        variance = contrast_variance(covariance, contrasts)
         z[:, varies] = effect[:, varies] / np.sqrt(np.where(variance > 0, variance, np.nan))
     return effect, z
 

@@ -12,6 +12,11 @@ from .pvalues import student_p
 ALIASED = 1e-11  # A column with less than this share of its sum of squares left adds nothing.
 
 
+def contrast_variance(covariance: Array, contrasts: Array) -> Array:
+    """c'Vc for each contrast c and each feature's covariance matrix V: contrasts by features."""
+    return np.einsum("ci,fij,cj->cf", contrasts, covariance, contrasts)
+
+
 class Estimates(NamedTuple):
     """Contrasts by features."""
 
@@ -44,7 +49,7 @@ class LinearFit:
         return np.where(self.df > 0, self.rss / self.df, np.nan)
 
     def unscaled_variance(self, contrasts: Array) -> Array:
-        return np.einsum("ci,fij,cj->cf", contrasts, self.unscaled, contrasts)
+        return contrast_variance(self.unscaled, contrasts)
 
     def estimates(self, contrasts: Array) -> Estimates:
         unknown = (contrasts != 0) @ self.aliased.T

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ...runtime.arrays import Array
 from ...runtime.blocks import derive, from_sparse
-from ...stats.linear import invert, least_squares, weighted_gram
+from ...stats.linear import contrast_variance, invert, least_squares, weighted_gram
 from ...stats.pvalues import student_p
 from ...study.abundances import Abundances
 from ...study.design import Design
@@ -124,7 +124,7 @@ def test(prepared: Logs, design: Design, options: Options) -> Outcome:
 
     nothing = sparse.csr_matrix((np.sum(~fitted), len(x)))  # These count in the percentile.
     covariance = np.concatenate([covariance, _covariance(nothing, x)])
-    own = np.einsum("ci,fij,cj->cf", contrasts, covariance, contrasts)
+    own = contrast_variance(covariance, contrasts)
     variance = np.square(np.sqrt(own) + np.sqrt(contrasts**2 @ bias_variance))
     variance = variance[:, : fitted.sum()] + np.quantile(variance, 0.05, axis=1, keepdims=True)
     unknown = (contrasts != 0) @ regression.aliased.T

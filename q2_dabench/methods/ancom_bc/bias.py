@@ -6,7 +6,7 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from ...runtime.compiled import kernel
-from ...stats.linear import invert, weighted_gram
+from ...stats.linear import contrast_variance, invert, weighted_gram
 
 ROUNDING = 1e-24  # A smaller variance is that of a perfect fit.
 
@@ -100,6 +100,6 @@ def corrected(
 ) -> tuple[Array, Array, Array]:
     """Per contrast: estimates less their bias, their variances, and the variance of the bias."""
     effects = contrasts @ coefficients.T
-    variances = np.einsum("ci,fij,cj->cf", contrasts, covariance, contrasts)
+    variances = contrast_variance(covariance, contrasts)
     bias = np.array([estimate_bias(*pair) for pair in zip(effects, variances, strict=True)])
     return effects - bias[:, :1], variances, bias[:, 1:]
