@@ -8,8 +8,8 @@ from scipy import optimize, sparse
 from ...runtime.arrays import Array
 from ...runtime.compiled import kernel
 from ...runtime.threads import parallel_map
-from ...stats.negative_binomial import CountModel, LogLikelihood
-from ...stats.tagwise import GRID, moving_average, tagwise
+from ...stats.negative_binomial import CountModel
+from ...stats.tagwise import CoxReidProfile
 from ..reads import Sample, without_replacement
 from ..template import Template
 from .per_group import PerGroup
@@ -51,23 +51,19 @@ def gmpr_size_factors(counts: sparse.csc_matrix) -> Array:
 def dispersions(counts: Array) -> Array:
     """Cox-Reid estimates, shrunk to those of features of like abundance, as edgeR's tagwise."""
     counts = counts[:, counts.any(axis=0)]  # The original stops at a sample that is empty here.
-    (m, n), sizes = counts.shape, counts.sum(axis=0)
-    model, likelihood = CountModel(np.ones((n, 1)), sizes), LogLikelihood(counts)
-    rates = np.log(counts.sum(axis=1, keepdims=True) / sizes.sum())
-
-    def profile(dispersion: Array) -> Array:
-        rates[:] = model.fit(counts, dispersion, rates)[0]
-        means = model.means(rates)
-        return likelihood(means, dispersion) - model.log_information(means, dispersion) / 2
-
-    def pooled_cost(log: float) -> float:
-        return -profile(np.full(m, np.exp(log))).sum()
-
-    bounds = {"bounds": (-7, 4), "method": "bounded", "options": {"xatol": 0.1}}
-    common = np.exp(optimize.minimize_scalar(pooled_cost, **bounds).x)
-    own = np.column_stack([profile(np.full(m, common * 2**point)) for point in GRID])
-    shared = moving_average(own, rates[:, 0], int(m * min((10 / m) ** 0.23, 1)))
-    return tagwise(common, own, shared, n - 1)
+    features, samples = counts.shape
+    sizes = counts.sum(axis=0)
+    log_rates = np.log(counts.sum(axis=1, keepdims=True) / sizes.sum())
+    profile = CoxReidProfile(counts, CountModel(np.ones((samples, 1)), sizes), log_rates)
+    # The common dispersion only centres a grid 4,096-fold wide, so a tenth of its log is enough.
+    log_common = optimize.minimize_scalar(
+        lambda log: -profile(np.exp(log)).sum(),
+        bounds=(-7, 4),
+        method="bounded",
+        options={"xatol": 0.1},
+    ).x
+    span = min((10 / features) ** 0.23, 1)  # The default of edgeR's `estimateGLMTagwiseDisp`.
+    return profile.tagwise(np.exp(log_common), neighbours=int(features * span))
 
 
 @dataclass(frozen=True)
