@@ -51,6 +51,12 @@ SHARED_HELP = {
         "The metadata column of measured microbial loads, in any one unit and not as logarithms. "
         "Empty where none was measured."
     ),
+    "estimator": (
+        "The learner. `ensemble` averages XGBoost, kernel ridge regression and extra trees. "
+        "`xgboost` has the settings of the original study. The others are random-forest, "
+        "hist-gradient-boosting, mlp, lasso, elastic-net, ridge and pca-regression."
+    ),
+    "compare": "More learners to score on the same folds.",
     "group": "The group of `column` whose samples are used. By default the largest.",
     "batch": "Which of the `batches` to run, from 1.",
     "batches": "How many batches the replicates are split into, to run apart and then merge.",

@@ -1,6 +1,5 @@
 """Absolute abundances: each sample's shares times its load, measured or predicted."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,17 +13,17 @@ from ..results.loads import AbsoluteAbundanceResult, Evaluation, fields_of
 from ..runtime.arrays import Array
 from ..runtime.threads import using_threads
 from ..study.errors import InputError, listing
-from ..study.options import Options
 from ..study.table import ABSOLUTE_TABLE_ID, Table
-from .fit import LoadSettings, too_few, train
+from .fit import too_few, train
 from .inputs import Profiles, read_profiles
+from .intervals import Spread
 from .matching import match
 from .measurements import EXTRAPOLATED, MEASURED, PREDICTED, WITHHELD, read_measurements
 from .model import LoadModel
 from .predictors import predict
 from .reuse import checked_on_new_loads
-from .scores import Spread, lack_of_skill
-from .settings import DEFAULT_ESTIMATOR, MIN_MEASURED
+from .scores import lack_of_skill
+from .settings import DEFAULT_ESTIMATOR, MIN_MEASURED, LoadSettings
 from .training import Measured
 from .views import Composition
 
@@ -133,53 +132,34 @@ def _with_model(
     return fields_of(model, Evaluation) | {"run": run}, table, doubts
 
 
-def estimate_absolute_abundance(
+def run_estimation(
     table: biom.Table | pd.DataFrame,
-    metadata: pd.DataFrame | None = None,
-    load_column: str | None = None,
-    *,
-    subject: str | None = None,
-    estimator: str = DEFAULT_ESTIMATOR,
-    compare: Sequence[str] | None = None,
-    model: LoadModel | None = None,
-    taxonomy: pd.Series | None = None,
-    level: str | None = None,
-    random_seed: int = 0,
-    n_jobs: int | None = None,
+    metadata: pd.DataFrame | None,
+    taxonomy: pd.Series | pd.DataFrame | None,
+    model: LoadModel | None,
+    settings: LoadSettings,
 ) -> AbsoluteAbundanceResult:
-    """Scale counts or proportions by each sample's microbial load.
-
-    Samples with a value in `load_column` keep it and train `estimator`. The others get a
-    prediction and a 90% interval. Every score comes from held-out samples, or whole held-out
-    subjects with `subject`; `compare` names more estimators to score on the same folds. With a
-    `model` from `fit_load_model`, no loads are needed. A model with no held-out skill predicts
-    nothing: like bad input, it raises `InputError`.
-    """
-    options = Options(subject=subject, level=level, random_seed=random_seed, n_jobs=n_jobs)
-    settings = LoadSettings(load_column, estimator, compare, options)
+    options = settings.options
+    load_column = settings.load_column
     if model is None and load_column is None:
         raise InputError("Give `metadata` and its `load_column`, or a fitted `model`.")
-    if model is not None and not isinstance(model, LoadModel):
-        raise InputError(
-            f"`model` is a {type(model).__name__}. Give the result of `fit_load_model`, or of "
-            "`LoadModel.from_json`. To choose a learner, use `estimator`."
-        )
     if model is not None and (
-        settings.others or estimator not in (DEFAULT_ESTIMATOR, model.run["estimator"])
+        settings.other_estimators
+        or settings.estimator not in (DEFAULT_ESTIMATOR, model.run["estimator"])
     ):
         raise InputError(
             "A fitted `model` is not trained again. Leave out `estimator` and `compare`."
         )
-    with using_threads(n_jobs):
+    with using_threads(options.n_jobs):
         columns = [] if load_column is None else [load_column]
         profiles = read_profiles(table, metadata, columns, taxonomy, options)
-        collapsed, has_reads = profiles.collapsed(level).table, profiles.table.depths > 0
+        collapsed, has_reads = profiles.collapsed(options.level).table, profiles.table.depths > 0
         loads = np.full(len(has_reads), np.nan)
         if load_column is not None:
             loads = read_measurements(profiles.metadata[load_column])
         reason = ""
         if model is None and np.isfinite(loads[has_reads]).all():
-            reason = too_few(profiles.with_samples(has_reads), subject)
+            reason = too_few(profiles.with_samples(has_reads), options.subject)
         evaluation, rows, doubts = (
             _without_model(profiles, loads, settings, reason)
             if reason

@@ -11,7 +11,8 @@ from ..runtime.arrays import Array
 from ..runtime.randomness import stream
 from .agreement import bray_curtis, table_agreement
 from .folds import FOLDS
-from .scores import Spread, correlation, load_scores, r2
+from .intervals import Spread
+from .scores import correlation, load_scores, r2
 from .settings import BASELINE, DEPTH
 from .training import Fit, Measured
 from .views import Composition
@@ -59,7 +60,7 @@ def judge(measured: Measured, samples: Array, predictions: dict[str, Array]) -> 
                 "ordination": frame("ordination", samples[chosen], *axes.T),
             }
         rows.append({"estimator": name} | scores)
-    return tables | {"scores": pd.DataFrame(rows)[COLUMNS["scores"].split()]}
+    return tables | {"scores": pd.DataFrame(rows)[list(COLUMNS["scores"])]}
 
 
 def learning_curve(measured: Measured, estimator: str, predicted: Array) -> pd.DataFrame:

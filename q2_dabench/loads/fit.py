@@ -1,55 +1,29 @@
 """Fits a model of microbial load to the samples that have one, and evaluates it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import biom
 import numpy as np
 import pandas as pd
 
-from .. import __version__
 from ..results.load_tables import frame
 from ..runtime.arrays import Array
 from ..runtime.threads import using_threads
-from ..study.checks import require_choice
 from ..study.errors import InputError, listing
 from ..study.options import Options
 from . import evaluation
 from .inputs import Profiles, read_profiles
+from .intervals import Spread
 from .measurements import read_measurements
 from .model import Domain, LoadModel
 from .repeated_sampling import repeated_sampling_notes
-from .scores import Spread, require_skill
-from .settings import DEFAULT_ESTIMATOR, ESTIMATORS, MIN_MEASURED, MIN_SUBJECTS
+from .scores import require_skill
+from .settings import MIN_MEASURED, MIN_SUBJECTS, LoadSettings
 from .training import Measured
 from .views import Composition
 
 NOMINAL_DEPTH = 1e5  # Proportions have no depth, so all samples get this one.
-
-
-@dataclass(frozen=True)
-class LoadSettings:
-    load_column: str | None
-    estimator: str
-    compare: Sequence[str] | None
-    options: Options
-
-    def __post_init__(self) -> None:
-        require_choice("estimator", self.estimator, ESTIMATORS)
-        for name in self.others:
-            require_choice("compare", name, ESTIMATORS)
-
-    @property
-    def others(self) -> list[str]:
-        names = [self.compare] if isinstance(self.compare, str) else self.compare or []
-        return [name for name in dict.fromkeys(names) if name != self.estimator]
-
-    def record(self, **more: Any) -> dict[str, Any]:
-        own = {"load_column": self.load_column, "estimator": self.estimator, "compare": self.others}
-        shared = {name: getattr(self.options, name) for name in ("subject", "level")}
-        seed = int(self.options.random_seed)
-        return own | shared | {"random_seed": seed, "version": __version__} | more
 
 
 def too_few(measured: Profiles, subject: str | None) -> str:
@@ -104,7 +78,9 @@ def train(profiles: Profiles, loads: Array, settings: LoadSettings, must_predict
 
     fits = measured.fold_fits(estimator)
     predicted = measured.held_out(fits)
-    others = {name: measured.held_out(measured.fold_fits(name)) for name in settings.others}
+    others = {
+        name: measured.held_out(measured.fold_fits(name)) for name in settings.other_estimators
+    }
     tables = evaluation.judge(measured, profiles.table.samples, {estimator: predicted} | others)
     if must_predict:
         require_skill(tables["metrics"])
@@ -142,28 +118,15 @@ def train(profiles: Profiles, loads: Array, settings: LoadSettings, must_predict
     )
 
 
-def fit_load_model(
+def run_fit(
     table: biom.Table | pd.DataFrame,
     metadata: pd.DataFrame,
     load_column: str,
-    *,
-    subject: str | None = None,
-    estimator: str = DEFAULT_ESTIMATOR,
-    compare: Sequence[str] | None = None,
-    taxonomy: pd.Series | None = None,
-    level: str | None = None,
-    random_seed: int = 0,
-    n_jobs: int | None = None,
+    taxonomy: pd.Series | pd.DataFrame | None,
+    settings: LoadSettings,
 ) -> LoadModel:
-    """Fit a model that `estimate_absolute_abundance` can apply to other tables.
-
-    The arguments are as for that function. To match another study by name, give `taxonomy` and
-    `level`. `to_json` and `LoadModel.from_json` store and restore the result. A model with no
-    held-out skill raises `InputError`.
-    """
-    options = Options(subject=subject, level=level, random_seed=random_seed, n_jobs=n_jobs)
-    settings = LoadSettings(load_column, estimator, compare, options)
-    with using_threads(n_jobs):
+    options = settings.options
+    with using_threads(options.n_jobs):
         profiles = read_profiles(table, metadata, [load_column], taxonomy, options)
         return train(
             profiles, read_measurements(profiles.metadata[load_column]), settings, True

@@ -15,8 +15,8 @@ from ..stats.linear import independent_columns, least_squares
 from ..stats.mixed import stratify
 from ..study.design import Design
 from ..study.errors import InputError
+from .intervals import NORMAL_MARGIN
 from .measurements import Loads
-from .scores import NORMAL_MARGIN
 from .settings import UNMEASURED_SD
 
 MIN_DF = 3

@@ -53,7 +53,7 @@ def read_profiles(
     table: biom.Table | pd.DataFrame,
     metadata: pd.DataFrame | None,
     columns: list[str],
-    taxonomy: pd.Series | None,
+    taxonomy: pd.Series | pd.DataFrame | None,
     options: Options,
 ) -> Profiles:
     if metadata is None and not columns and options.subject is None:

@@ -10,8 +10,8 @@ import pandas as pd
 from ..results.load_tables import MODEL_COLUMNS, frame, metric_series
 from ..results.loads import Evaluation
 from ..study.errors import InputError
+from .intervals import Spread
 from .predictors import Member, predict
-from .scores import Spread
 
 FORMAT_VERSION = 1
 
@@ -90,7 +90,7 @@ class LoadModel(Evaluation):
 
 def _read(name: str, stored: Any) -> Any:
     if name in MODEL_COLUMNS:
-        return frame(name, *(stored[column] for column in MODEL_COLUMNS[name].split()))
+        return frame(name, *(stored[column] for column in MODEL_COLUMNS[name]))
     if name == "metrics":
         return metric_series(stored)
     if name == "members":

@@ -9,10 +9,12 @@ import pandas as pd
 from ..runtime.arrays import Array
 from ..study.errors import InputError, listing
 from .evaluation import judge
-from .fit import LoadSettings, as_measured, too_few
+from .fit import as_measured, too_few
 from .inputs import Profiles
+from .intervals import Spread
 from .model import LoadModel
-from .scores import Spread, require_skill
+from .scores import require_skill
+from .settings import LoadSettings
 
 FARTHEST_MARGINS = 2  # A median error of more interval margins than this is no bad luck.
 NOTICEABLY_LESS = 0.02

@@ -1,39 +1,12 @@
 """How close predicted loads are to the measured ones."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import stats
 
 from ..runtime.arrays import Array
 from ..study.errors import InputError
-from .settings import COVERAGE, UNMEASURED_SD
 
 CHANCE = 0.05
-NORMAL_MARGIN = float(stats.norm.ppf(0.5 + COVERAGE / 2))
-
-
-class Spread(NamedTuple):
-    """Of held-out errors in log load."""
-
-    variance: float
-    margin: float
-
-    @classmethod
-    def of(cls, errors: Array) -> "Spread":
-        """The margin is conformal: it assumes no distribution."""
-        rank = min(int(np.ceil(COVERAGE * (len(errors) + 1))), len(errors))
-        return cls(float(errors.var()), float(np.sort(np.abs(errors))[rank - 1]))
-
-    def widened(self) -> "Spread":
-        """For samples unlike any that the model was tested on."""
-        return self._replace(margin=float(np.hypot(self.margin, NORMAL_MARGIN * UNMEASURED_SD)))
-
-    def loads(self, logs: Array) -> Array:
-        """Columns: the mean load (Miller's correction), and the ends of the interval."""
-        # With very wide errors, the mean would lie above the interval.
-        steps = [min(self.variance / 2, self.margin), -self.margin, self.margin]
-        return np.exp(logs[:, None] + steps)
 
 
 def r2(true: Array, predicted: Array) -> float:

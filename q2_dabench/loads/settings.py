@@ -1,6 +1,13 @@
 """The choices and limits of the load analyses. This module loads no learner."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..results.record import run_record
+from ..study.checks import require_choice
+from ..study.options import Options, distinct_names
 
 DEFAULT_ESTIMATOR = "ensemble"
 ESTIMATORS = (
@@ -17,11 +24,41 @@ ESTIMATORS = (
 REPRESENTATIONS = ("absolute", "relative")
 PHENOTYPE_MODELS = ("random-forest", "gradient-boosting", "svm", "logistic-regression")
 
-COVERAGE = 0.9
+COVERAGE = 0.9  # Of a predicted load's interval.
 # A whole group or study with no measured load may be off by this SD in log load: twofold.
 UNMEASURED_SD = math.log(2)
-MIN_MEASURED, MIN_SUBJECTS = 20, 5
+MIN_MEASURED = 20  # Four held-out samples in each of five folds.
+MIN_SUBJECTS = 5  # One in each fold.
 MAX_FEATURES = 1000  # A model uses the most abundant ones.
-BOOTSTRAP_DRAWS, MAX_BOOTSTRAP_DRAWS = 10_000, 100_000
+BOOTSTRAP_DRAWS = 10_000
+MIN_BOOTSTRAP_DRAWS = 100
+MAX_BOOTSTRAP_DRAWS = 100_000
 
-BASELINE, DEPTH = "mean-load", "(sequencing depth)"
+BASELINE = "mean-load"  # The row of `scores` that predicts the training samples' mean.
+DEPTH = "(sequencing depth)"  # The row of `importance` that is no feature.
+
+
+@dataclass(frozen=True)
+class LoadSettings:
+    load_column: str | None
+    estimator: str
+    compare: Sequence[str] | None
+    options: Options
+
+    def __post_init__(self) -> None:
+        require_choice("estimator", self.estimator, ESTIMATORS)
+        for name in self.other_estimators:
+            require_choice("compare", name, ESTIMATORS)
+
+    @property
+    def other_estimators(self) -> list[str]:
+        return [name for name in distinct_names(self.compare) if name != self.estimator]
+
+    def record(self, **findings: Any) -> dict[str, Any]:
+        return run_record(
+            self.options,
+            load_column=self.load_column,
+            estimator=self.estimator,
+            compare=self.other_estimators,
+            **findings,
+        )

@@ -18,7 +18,7 @@ DABenchLoads, DABenchLoadsDirFmt = define_type(
             "loads": "sample-id load lower upper source held_out share_known",
             "metrics": "metric score",
         }
-        | COLUMNS,
+        | {name: " ".join(columns) for name, columns in COLUMNS.items()},
         text="source metric estimator",
         numbers="samples",
         indexed="loads metrics",

@@ -9,14 +9,12 @@ import biom
 import numpy as np
 import pandas as pd
 
-from .. import __version__
 from ..loads.fit import too_few
 from ..loads.folds import FOLDS
 from ..loads.inputs import Profiles, read_profiles
 from ..loads.measurements import read_loads
 from ..loads.repeated_sampling import repeated_sampling_notes
 from ..loads.settings import (
-    BOOTSTRAP_DRAWS,
     MAX_BOOTSTRAP_DRAWS,
     PHENOTYPE_MODELS,
     REPRESENTATIONS,
@@ -24,6 +22,7 @@ from ..loads.settings import (
 from ..loads.views import ADDED_SHARE, Composition
 from ..results.load_tables import frame
 from ..results.loads import LoadResult, RepresentationResult
+from ..results.record import run_record
 from ..runtime.arrays import Array
 from ..runtime.threads import parallel_map, using_threads
 from ..study.checks import require_choice, require_whole
@@ -114,38 +113,21 @@ def _loads_of(profiles: Profiles, loads: Any, load_column: str | None) -> tuple[
     return np.exp(np.where(predicted, given.predicted, given.measured)), predicted
 
 
-def compare_representations(
+def run_comparison(
     table: biom.Table | pd.DataFrame,
     metadata: pd.DataFrame,
     column: str,
-    *,
-    loads: LoadResult | pd.DataFrame | pd.Series | None = None,
-    load_column: str | None = None,
-    subject: str | None = None,
-    models: Sequence[str] | None = None,
-    bootstrap: int = BOOTSTRAP_DRAWS,
-    categorical: Sequence[str] = (),
-    numeric: Sequence[str] = (),
-    taxonomy: pd.Series | None = None,
-    level: str | None = None,
-    min_prevalence: float = 0.1,
-    random_seed: int = 0,
-    n_jobs: int | None = None,
+    taxonomy: pd.Series | pd.DataFrame | None,
+    loads: LoadResult | pd.DataFrame | pd.Series | None,
+    load_column: str | None,
+    models: Sequence[str] | None,
+    bootstrap: int,
+    options: Options,
 ) -> RepresentationResult:
-    """Predict `column` from shares, and from shares times loads, on the same held-out samples.
-
-    Loads come from `loads` or `load_column`, as for `consensus_differential_abundance`. The
-    difference in each score gets a paired bootstrap of `bootstrap` draws of samples, or of whole
-    subjects with `subject`.
-    """
-    options = Options(
-        subject=subject, categorical=categorical, numeric=numeric, level=level,
-        min_prevalence=min_prevalence, random_seed=random_seed, n_jobs=n_jobs,
-    )  # fmt: skip
     require_whole("bootstrap", bootstrap, 100, MAX_BOOTSTRAP_DRAWS)
-    with using_threads(n_jobs):
+    with using_threads(options.n_jobs):
         named = [column] if load_column is None else [column, load_column]
-        profiles = read_profiles(table, metadata, named, taxonomy, options).collapsed(level)
+        profiles = read_profiles(table, metadata, named, taxonomy, options).collapsed(options.level)
         values, predicted = _loads_of(profiles, loads, load_column)
         faults = [
             ~has_value(profiles.metadata[column]),
@@ -158,32 +140,34 @@ def compare_representations(
             "dropped", ["sample"] * np.sum(~kept), samples[~kept], reasons[~kept].tolist()
         )
         profiles = profiles.with_samples(kept)
-        if reason := too_few(profiles, subject):
+        if reason := too_few(profiles, options.subject):
             raise InputError(f"{reason} Only samples with a value in {column!r} count.")
         variable, data = (
             read_variable(profiles.metadata[column], options),
             Composition.of(profiles.table),
         )
         task = _task(variable, profiles, options)
-        validation = _CrossValidation(data, values[kept], task, min_prevalence)
+        validation = _CrossValidation(data, values[kept], task, options.min_prevalence)
         runs = {
             key: validation.run(*key) for key in product(_models(models, task), REPRESENTATIONS)
         }
         scorers = {key: scorer for key, (scorer, _) in runs.items()}
         scores = tables.scores(scorers, validation.baseline())
-        differences = tables.differences(scorers, scores, task, bootstrap)
-        notes = [] if subject is not None else repeated_sampling_notes(profiles, data)
+        differences = tables.differences(scorers, scores, task, bootstrap, options.alpha)
+        notes = [] if options.subject is not None else repeated_sampling_notes(profiles, data)
     if count := int(predicted[kept].sum()):
         notes.append(
             f"{count} of the {kept.sum()} loads were predicted from the table, and so hold nothing "
             "that the relative abundances do not. That pulls the two representations together."
         )
-    run = {
-        "version": __version__, "column": column, "levels": list(variable.levels),
-        "subject": subject, "level": level, "min_prevalence": float(min_prevalence),
-        "bootstrap": int(bootstrap), "random_seed": int(random_seed), "samples": int(kept.sum()),
-        "notes": notes,
-    }  # fmt: skip
+    run = run_record(
+        options,
+        column=column,
+        levels=variable.levels,
+        bootstrap=bootstrap,
+        samples=kept.sum(),
+        notes=notes,
+    )
     return RepresentationResult(
         differences,
         scores,

@@ -11,7 +11,6 @@ from ..runtime.randomness import stream
 from ..runtime.threads import parallel_map
 from ..stats.pvalues import benjamini_hochberg
 from ..study.columns import Variable
-from ..study.options import Options
 from .models import Task
 from .scores import Scorer, paired_bootstrap
 
@@ -32,7 +31,11 @@ def scores(scorers: dict[tuple[str, str], Scorer], baseline: Scorer) -> pd.DataF
 
 
 def differences(
-    scorers: dict[tuple[str, str], Scorer], scores: pd.DataFrame, task: Task, draws: int
+    scorers: dict[tuple[str, str], Scorer],
+    scores: pd.DataFrame,
+    task: Task,
+    draws: int,
+    alpha: float,
 ) -> pd.DataFrame:
     def compare(model: str) -> pd.DataFrame:
         pair = [scorers[model, representation] for representation in REPRESENTATIONS]
@@ -48,7 +51,7 @@ def differences(
     models = list(dict.fromkeys(model for model, _ in scorers))
     table = pd.concat(parallel_map(compare, models), keys=models, names=["model"]).reset_index()
     q = table.groupby("metric")["p"].transform(lambda p: benjamini_hochberg(p.to_numpy()))
-    return table.assign(q=q, significant=q < Options.alpha)
+    return table.assign(q=q, significant=q < alpha)
 
 
 def predictions(

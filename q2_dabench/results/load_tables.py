@@ -1,49 +1,67 @@
-"""The tables of an evaluation: their columns and types."""
+"""The tables of a load model's evaluation: their columns and types."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 METRICS = (
-    *(
-        f"{score}_{space}"
-        for space in ("log", "raw", "raw_uncorrected")
-        for score in ("r2", "mae", "rmse")
-    ),
-    *(
-        "pearson",
-        "spearman",
-        "median_log10_error",
-        "coverage",
-        "procrustes_m2",
-        "mantel",
-        "samples",
-    ),
+    "r2_log",
+    "mae_log",
+    "rmse_log",
+    "r2_raw",
+    "mae_raw",
+    "rmse_raw",
+    "r2_raw_uncorrected",
+    "mae_raw_uncorrected",
+    "rmse_raw_uncorrected",
+    "pearson",
+    "spearman",
+    "median_log10_error",
+    "coverage",
+    "procrustes_m2",
+    "mantel",
+    "samples",
 )
-COLUMNS = {
-    "scores": " ".join(["estimator", *METRICS]),
-    "held_out": "sample-id fold load predicted lower upper",
-    "ordination": "sample-id true_pc1 true_pc2 estimated_pc1 estimated_pc2",
-    "learning_curve": "training_samples r2_log",
-    "importance": "feature-id taxon mean_abs_shap trend",
-    "dropped": "kind id reason",
+# By table: its columns in their order, each with its type. Text is `object`.
+COLUMNS: dict[str, dict[str, type]] = {
+    "scores": {"estimator": object} | dict.fromkeys(METRICS, float),
+    "held_out": {
+        "sample-id": object,
+        "fold": float,
+        "load": float,
+        "predicted": float,
+        "lower": float,
+        "upper": float,
+    },
+    "ordination": {
+        "sample-id": object,
+        "true_pc1": float,
+        "true_pc2": float,
+        "estimated_pc1": float,
+        "estimated_pc2": float,
+    },
+    "learning_curve": {"training_samples": float, "r2_log": float},
+    "importance": {"feature-id": object, "taxon": object, "mean_abs_shap": float, "trend": float},
+    "dropped": {"kind": object, "id": object, "reason": object},
 }
-MODEL_COLUMNS = COLUMNS | {"features": "feature-id lineage"}
-TEXT = "sample-id feature-id estimator taxon lineage kind id reason"
+MODEL_COLUMNS = COLUMNS | {"features": {"feature-id": object, "lineage": object}}
 
 
-def frame(name: str, *columns: Any) -> pd.DataFrame:
-    """A table from its columns, in their order. Without any, an empty one."""
-    names = MODEL_COLUMNS[name].split()
-    cells: Any = zip(names, columns or [[]] * len(names), strict=True)
-    return pd.DataFrame(
-        {
-            column: np.array(own, object if column in TEXT.split() else float)
-            for column, own in cells
-        }
-    )
+def typed_table(name: str, columns: Mapping[str, Any]) -> pd.DataFrame:
+    """The table `name`, with its columns in their order and of their types."""
+    types = MODEL_COLUMNS[name]
+    return pd.DataFrame({column: np.array(columns[column], types[column]) for column in types})
+
+
+def empty_table(name: str) -> pd.DataFrame:
+    return typed_table(name, dict.fromkeys(MODEL_COLUMNS[name], ()))
+
+
+def dropped_samples(samples: Collection[str], reasons: Collection[str]) -> pd.DataFrame:
+    kinds = ["sample"] * len(samples)
+    return typed_table("dropped", {"kind": kinds, "id": samples, "reason": reasons})
 
 
 def metric_series(scores: Mapping[str, float]) -> pd.Series:
@@ -52,5 +70,11 @@ def metric_series(scores: Mapping[str, float]) -> pd.Series:
 
 
 def no_evaluation() -> dict[str, Any]:
-    tables = {name: frame(name) for name in COLUMNS}
+    tables = {name: empty_table(name) for name in COLUMNS}
     return tables | {"metrics": metric_series(dict.fromkeys(METRICS, np.nan))}
+
+
+def frame(name: str, *columns: Any) -> pd.DataFrame:
+    if not columns:
+        return empty_table(name)
+    return typed_table(name, dict(zip(MODEL_COLUMNS[name], columns, strict=True)))

@@ -144,5 +144,5 @@ def test_new_measurements_test_a_reused_model(study, model):
     shuffled = metadata.assign(load=np.random.default_rng(0).permutation(metadata["load"]))
     with pytest.raises(InputError, match="no held-out skill"):
         apply(model, table, shuffled, "load")
-    with pytest.raises(InputError, match="To choose a learner"):
+    with pytest.raises(InputError, match="`model` is .xgboost.. It must be LoadModel"):
         estimate(table, metadata, model="xgboost")
