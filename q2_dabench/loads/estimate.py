@@ -14,7 +14,7 @@ from ..runtime.arrays import Array
 from ..runtime.threads import using_threads
 from ..study.errors import InputError, listing
 from ..study.table import ABSOLUTE_TABLE_ID, Table
-from .fit import too_few, train
+from .fit import load_record, too_few, train
 from .inputs import Profiles, read_profiles
 from .intervals import Spread
 from .matching import match
@@ -91,7 +91,9 @@ def _without_model(
     doubts = np.where(profiles.table.depths > 0, "", "no reads")
     applied = pd.DataFrame({"known": np.nan, "doubt": doubts}, index=profiles.table.samples)
     note = f"Every load was measured, and no model was tried. {reason}"
-    run = settings.record(subjects=0, first_notes=[], notes=[note], reused=False, matched_by=None)
+    run = load_record(
+        settings, subjects=0, first_notes=[], notes=[note], reused=False, matched_by=None
+    )
     table = _load_table(loads, np.full((len(loads), 4), np.nan), applied)
     return no_evaluation() | {"run": run}, table, applied["doubt"]
 

@@ -1,13 +1,14 @@
 """Fits a model of microbial load to the samples that have one, and evaluates it."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import biom
 import numpy as np
 import pandas as pd
 
 from ..results.load_tables import frame
+from ..results.record import run_record
 from ..runtime.arrays import Array
 from ..runtime.threads import using_threads
 from ..study.errors import InputError, listing
@@ -24,6 +25,16 @@ from .training import Measured
 from .views import Composition
 
 NOMINAL_DEPTH = 1e5  # Proportions have no depth, so all samples get this one.
+
+
+def load_record(settings: LoadSettings, **findings: Any) -> dict[str, Any]:
+    return run_record(
+        settings.options,
+        load_column=settings.load_column,
+        estimator=settings.estimator,
+        compare=settings.other_estimators,
+        **findings,
+    )
 
 
 def too_few(measured: Profiles, subject: str | None) -> str:
@@ -95,7 +106,9 @@ def train(profiles: Profiles, loads: Array, settings: LoadSettings, must_predict
         learning_curve=evaluation.learning_curve(measured, estimator, predicted),
         importance=shap,
         dropped=frame("dropped", ["sample"] * len(empty), empty, ["no reads"] * len(empty)),
-        run=settings.record(subjects=int(measured.units.max() + 1), first_notes=notes, notes=notes),
+        run=load_record(
+            settings, subjects=int(measured.units.max() + 1), first_notes=notes, notes=notes
+        ),
         features=frame(
             "features", features[final.features], profiles.lineages.iloc[final.features]
         ),

@@ -3,9 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from ..results.record import run_record
 from ..study.checks import require_choice
 from ..study.options import Options, distinct_names
 
@@ -53,12 +51,3 @@ class LoadSettings:
     @property
     def other_estimators(self) -> list[str]:
         return [name for name in distinct_names(self.compare) if name != self.estimator]
-
-    def record(self, **findings: Any) -> dict[str, Any]:
-        return run_record(
-            self.options,
-            load_column=self.load_column,
-            estimator=self.estimator,
-            compare=self.other_estimators,
-            **findings,
-        )
