@@ -12,10 +12,10 @@ from ..methods.runner import MethodRun, Runner
 from ..results.simulation import KEYS, REAL, ClaimsResult, SimulationResult
 from ..runtime.progress import progress_bar
 from ..runtime.threads import using_threads
-from ..simulation.template import Template, named_templates, read_template
+from ..simulation.sources import as_list, by_source, named_templates, naming
+from ..simulation.template import Template, read_template
 from ..simulation.validation.characteristics import characteristics
 from ..simulation.validation.margins import choose_margins, on_scale
-from ..simulation.validation.run import naming, source_names
 from ..study.checks import require_choice
 from ..study.cohort import build_cohort
 from ..study.columns import as_labels
@@ -61,20 +61,22 @@ def _data_sets(
         name = names.setdefault(key, f"unnamed template {len(names) - len(real) + 1}")
         families.setdefault(name, []).append(own)
     for name, family in families.items():
-        for source, own in zip(source_names(family), family, strict=True):
+        for source, own in by_source(family).items():
             for number, table in enumerate(own.tables, 1):
                 yield (name, source, number), read_template(table, own.metadata, own.run["column"])
 
 
-def _read_real(table: Any, metadata: Any, column: str | None, names: Any) -> dict[str, Template]:
+def read_real_tables(
+    table: Any, metadata: Any, column: str | None, names: Any
+) -> dict[str, Template]:
     if table is None:
         return {}
     if metadata is None or column is None:
         raise InputError("Real tables need `metadata` and `column`.")
     real = {}
-    for name, study in named_templates(table, metadata, names).items():
+    for name, counts, labels in named_templates(table, metadata, names):
         with naming(name):
-            real[name] = read_template(*study, column)
+            real[name] = read_template(counts, labels, column)
     return real
 
 
@@ -90,29 +92,18 @@ def _overlap(sources: dict[str, list[DataSet]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["source", "data", "method", "agreeing", "hits"])
 
 
-def check_claims(
-    table: Any = None,
-    metadata: pd.DataFrame | Sequence[pd.DataFrame] | None = None,
-    column: str | None = None,
-    *,
-    simulations: SimulationResult | Sequence[SimulationResult] = (),
-    names: Sequence[str] | None = None,
-    hiv_template: str | None = None,
-    min_depth: float | None = None,
-    random_seed: int = 0,
-    n_jobs: int | None = None,
+def run_claims(
+    real: dict[str, Template],
+    simulations: SimulationResult | Sequence[SimulationResult] | None,
+    hiv_template: str | None,
+    options: Options,
 ) -> ClaimsResult:
-    """Judge the 27 hypotheses on real tables, on simulations, or on both.
-
-    `table` and `metadata` may be lists. Real tables are judged together, and so are the
-    simulations of each pipeline. `hiv_template` is the name of Noguera-Julian's study, if given.
-    """
-    options = Options(methods=METHODS, min_depth=min_depth, random_seed=random_seed, n_jobs=n_jobs)
-    given = [simulations] if isinstance(simulations, SimulationResult) else simulations
+    min_depth, random_seed, n_jobs = options.min_depth, options.random_seed, options.n_jobs
+    options = replace(options, methods=METHODS)
+    given = as_list(simulations)
     sources: dict[str, list[DataSet]] = {}
     values, counts, dropped = {}, [], []
     with using_threads(n_jobs):
-        real = _read_real(table, metadata, column, names)
         if not real and not given:
             raise InputError("There is nothing to judge. Give `table`, `simulations` or both.")
         if hiv_template is not None:

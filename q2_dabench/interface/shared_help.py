@@ -61,6 +61,11 @@ SHARED_HELP = {
     "batch": "Which of the `batches` to run, from 1.",
     "batches": "How many batches the replicates are split into, to run apart and then merge.",
     "study_column": "The metadata column that names each sample's study.",
+    "simulations": "Results of `simulate`.",
+    "simulators": "The simulators to compare. By default all but implant.",
+    "all_pipelines": "Try all four settings of the two adjustments, not only the best.",
+    "name": "The template's name in reports.",
+    "names": "A name for each table, in the same order.",
     "random_seed": "The same seed gives the same result.",
     "n_jobs": "Threads, per partition if there are several. By default all cores.",
 }

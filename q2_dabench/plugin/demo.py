@@ -7,7 +7,7 @@ import pandas as pd
 import qiime2
 
 from ..results import by_evidence
-from ..simulation.example import example_study
+from ..simulation.api import example_study
 
 
 def write_inputs(folder: Path) -> None:

@@ -1,16 +1,14 @@
 """Look-alike tables with known truth."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 
 import biom
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .. import __version__
+from ..results.record import run_record
 from ..results.simulation import SIMULATORS, SimulationResult
 from ..runtime.arrays import Array
 from ..runtime.progress import progress_bar
@@ -27,15 +25,17 @@ from .models.per_group import PerGroup
 from .reads import at_depths
 from .sparsity import match_sparsity
 from .template import Template, read_template
+from .tuning import Tuning
 
 MAX_REPLICATES = 1000
-MAX_CELLS = 500_000_000  # Non-zero ones, over all replicates: 6 GB.
-# Each simulator's best pipeline: whether to adjust sparsity, and effect size.
-BEST = {"copula": (False, True), "metasparsim": (True, True), "sparsedossa2": (True, False)}
+MAX_STORED_COUNTS = 500_000_000  # Non-zero cells, over all replicates: 6 GB at 12 bytes each.
+NO_GROUP = -1
 
 
 @dataclass(frozen=True)
 class Pipeline:
+    """A simulator, and the adjustments of Kohnert and Kreutz that are made to its tables."""
+
     simulator: str
     adjust_sparsity: bool
     adjust_effect_size: bool
@@ -44,161 +44,174 @@ class Pipeline:
     def of(
         cls, simulator: str, sparsity: bool | None = None, effect_size: bool | None = None
     ) -> "Pipeline":
+        """A switch that is None is set as in the simulator's best pipeline."""
         require_choice("simulator", simulator, SIMULATORS)
+        best = BEST_PIPELINES[simulator]
         if simulator == "implant":
-            return cls(simulator, False, False)
-        given = zip((sparsity, effect_size), BEST[simulator], strict=True)
-        return cls(simulator, *(best if own is None else bool(own) for own, best in given))
+            return best
+        return cls(
+            simulator,
+            best.adjust_sparsity if sparsity is None else bool(sparsity),
+            best.adjust_effect_size if effect_size is None else bool(effect_size),
+        )
 
     @property
     def name(self) -> str:
-        steps = ["sparsity"] * self.adjust_sparsity + ["effect size"] * self.adjust_effect_size
-        return " + ".join([self.simulator, *steps])
+        steps = [self.simulator]
+        if self.adjust_sparsity:
+            steps.append("sparsity")
+        if self.adjust_effect_size:
+            steps.append("effect size")
+        return " + ".join(steps)
+
+
+BEST_PIPELINES = {
+    "copula": Pipeline("copula", adjust_sparsity=False, adjust_effect_size=True),
+    "metasparsim": Pipeline("metasparsim", adjust_sparsity=True, adjust_effect_size=True),
+    "sparsedossa2": Pipeline("sparsedossa2", adjust_sparsity=True, adjust_effect_size=False),
+    "implant": Pipeline("implant", adjust_sparsity=False, adjust_effect_size=False),
+}
 
 
 @dataclass(frozen=True)
 class Replicate:
     counts: sparse.csr_matrix
-    higher_in: Array  # Per feature, the code of the group that has most of it. -1 if null.
+    higher_in: Array  # Per feature, the code of the group that has most of it, or NO_GROUP.
 
 
 class Simulator:
-    """Calibrates on a template once, for any number of pipelines."""
+    """Fits each model to a template once, for any number of pipelines."""
 
-    def __init__(
-        self,
-        template: Template,
-        seed: int,
-        scenario: Scenario | None = None,
-        correlation_penalty: float = 1.0,
-    ) -> None:
-        self.template, self.seed, self.penalty = template, seed, correlation_penalty
-        self.scenario = scenario or Scenario(4.0)
+    def __init__(self, template: Template, seed: int, tuning: Tuning) -> None:
+        self.template = template
+        self.seed = seed
+        self.tuning = tuning
         self._models: dict[str, Copula | PerGroup] = {}
 
     @cached_property
     def p_values(self) -> Array:
         return template_p_values(self.template, self.seed)
 
-    def _calibrate(self, pipeline: Pipeline) -> None:
-        """Before the replicates, whose threads would each do it."""
-        fits: dict[str, Callable[[Template], Copula | PerGroup]] = {
-            "copula": Copula,
-            "metasparsim": metasparsim.calibrate,
-            "sparsedossa2": lambda template: sparsedossa.calibrate(template, self.penalty),
-        }
-        if pipeline.simulator in fits.keys() - self._models.keys():
-            self._models[pipeline.simulator] = fits[pipeline.simulator](self.template)
-        model = self._models.get(pipeline.simulator)
+    def _fit_model(self, simulator: str) -> Copula | PerGroup:
+        if simulator == "copula":
+            return Copula(self.template)
+        if simulator == "metasparsim":
+            return metasparsim.calibrate(self.template)
+        return sparsedossa.calibrate(self.template, self.tuning.correlation_penalty)
+
+    def _prepare(self, pipeline: Pipeline) -> None:
+        """Fill the caches before the replicates, whose threads would each do it."""
+        if pipeline.simulator == "implant":
+            return
+        if pipeline.simulator not in self._models:
+            self._models[pipeline.simulator] = self._fit_model(pipeline.simulator)
+        model = self._models[pipeline.simulator]
         if pipeline.adjust_effect_size:
-            _ = self.p_values, getattr(model, "pooled", None)
+            _ = self.p_values
+            if isinstance(model, PerGroup):
+                _ = model.pooled
 
     def _implanted(self, random: np.random.Generator) -> Replicate:
         """Shuffling the samples undoes the real difference. Each keeps its depth."""
-        table, codes = self.template.table, self.template.groups.values
-        order = random.permutation(len(codes))
-        cells, last = table.values[:, order].tocoo(), codes.max()
-        truth = choose_changes(table.occurrences > 0, self.scenario, random)
+        table = self.template.table
+        groups = self.template.groups.values
+        last_group = groups.max()
+        scenario = Scenario(self.tuning.fold_change, self.tuning.share_changed)
+        order = random.permutation(len(groups))
+        cells = table.values[:, order].tocoo()
+        truth = choose_changes(table.occurrences > 0, scenario, random)
+        in_last_group = groups[cells.col] == last_group
         cells.data = apply_changes(
-            cells.data,
-            truth[cells.row],
-            codes[cells.col] == last,
-            self.scenario.fold_change,
-            random,
+            cells.data, truth[cells.row], in_last_group, scenario.fold_change, random
         )
-        higher_in = np.select([truth > 0, truth < 0], [last, 0], -1)
+        higher_in = np.select([truth > 0, truth < 0], [last_group, 0], NO_GROUP)
         return Replicate(at_depths(cells, table.depths[order], random).tocsr(), higher_in)
 
     def _replicate(self, pipeline: Pipeline, number: int) -> Replicate:
-        table, random = self.template.table, stream(self.seed, pipeline.simulator, number)
+        random = stream(self.seed, pipeline.simulator, number)
         if pipeline.simulator == "implant":
             return self._implanted(random)
-        model, differential = self._models[pipeline.simulator], table.occurrences > 0
+        table = self.template.table
+        model = self._models[pipeline.simulator]
+        differential = table.occurrences > 0
         if pipeline.adjust_effect_size:
             differential = draw_differential(self.p_values, self.template, random)
         counts = model.draw(differential, random)
         if pipeline.adjust_sparsity:
             counts = match_sparsity(counts, table.values, differential, random)
         counts = at_depths(counts, table.depths, random).tocsr()
-        return Replicate(counts, np.where(differential, model.highest, -1))
+        return Replicate(counts, np.where(differential, model.highest, NO_GROUP))
 
     def draw(self, pipeline: Pipeline, replicates: int) -> list[Replicate]:
         require_whole("replicates", replicates, 1, MAX_REPLICATES)
-        if replicates > (most := MAX_CELLS // self.template.table.values.nnz):
+        most = MAX_STORED_COUNTS // self.template.table.values.nnz
+        if replicates > most:
             raise InputError(
-                f"{replicates} replicates of this table would hold over {MAX_CELLS:,} counts. "
-                f"Ask for at most {most}, and use another `random_seed` for more."
+                f"{replicates} replicates of this table would hold over {MAX_STORED_COUNTS:,} "
+                f"counts. Ask for at most {most}, and use another `random_seed` for more."
             )
-        self._calibrate(pipeline)
+        self._prepare(pipeline)
         with progress_bar(replicates, "replicate") as bar:
 
-            def one(number: int) -> Replicate:
+            def draw_one(number: int) -> Replicate:
                 bar.update()
                 return self._replicate(pipeline, number)
 
-            return parallel_map(one, range(1, replicates + 1))
-
-
-def _require_between(name: str, value: object, low: float, high: float) -> None:
-    if not (isinstance(value, Real) and low < float(value) <= high):
-        raise InputError(f"`{name}` is {value!r}. It must be above {low:g}, and at most {high:g}.")
+            return parallel_map(draw_one, range(1, replicates + 1))
 
 
 def _truth_table(template: Template, replicates: list[Replicate]) -> pd.DataFrame:
-    features, codes = template.table.features, np.concatenate([r.higher_in for r in replicates])
+    features = template.table.features
+    codes = np.concatenate([replicate.higher_in for replicate in replicates])
     columns = {
         "replicate": np.repeat(np.arange(len(replicates)) + 1, len(features)),
         "feature-id": np.tile(features, len(replicates)),
-        "differential": codes >= 0,
+        "differential": codes != NO_GROUP,
         "higher_in": np.array([*template.groups.levels, ""], object)[codes],
     }
     return pd.DataFrame(columns)
 
 
-def simulate(
+def _settings_used(pipeline: Pipeline, tuning: Tuning) -> dict[str, float | bool]:
+    if pipeline.simulator == "implant":
+        return {
+            "fold_change": float(tuning.fold_change),
+            "share_changed": float(tuning.share_changed),
+        }
+    used: dict[str, float | bool] = {
+        "adjust_sparsity": pipeline.adjust_sparsity,
+        "adjust_effect_size": pipeline.adjust_effect_size,
+    }
+    if pipeline.simulator == "sparsedossa2":
+        used["correlation_penalty"] = float(tuning.correlation_penalty)
+    return used
+
+
+def run_simulation(
     table: biom.Table | pd.DataFrame,
     metadata: pd.DataFrame,
     column: str,
-    *,
-    simulator: str = "copula",
-    replicates: int = 10,
-    adjust_sparsity: bool | None = None,
-    adjust_effect_size: bool | None = None,
-    fold_change: float = 4.0,
-    share_changed: float = 0.1,
-    correlation_penalty: float = 1.0,
-    random_seed: int = 0,
-    n_jobs: int | None = None,
+    pipeline: Pipeline,
+    tuning: Tuning,
+    replicates: int,
+    options: Options,
 ) -> SimulationResult:
-    """Draw tables that look like `table`, with its samples, groups and depths.
-
-    The two switches default to the simulator's best pipeline. `fold_change` and `share_changed`
-    are for `implant`. A `correlation_penalty` below 1 turns on the copula of `sparsedossa2`.
-    Replicates are numbered from 1: `truth` calls `tables[0]` replicate 1.
-    """
-    Options(random_seed=random_seed, n_jobs=n_jobs)
-    pipeline = Pipeline.of(simulator, adjust_sparsity, adjust_effect_size)
-    _require_between("fold_change", fold_change, 1, 1e6)
-    _require_between("share_changed", share_changed, 0, 1)
-    _require_between("correlation_penalty", correlation_penalty, 0, 1)
-    with using_threads(n_jobs):
+    with using_threads(options.n_jobs):
         template = read_template(table, metadata, column)
-        scenario = Scenario(fold_change, share_changed)
-        drawn = Simulator(template, random_seed, scenario, correlation_penalty).draw(
-            pipeline, replicates
-        )
-    own = {
-        "implant": {"fold_change": float(fold_change), "share_changed": float(share_changed)},
-        "sparsedossa2": {"correlation_penalty": float(correlation_penalty)},
-    }
-    run = asdict(pipeline) | own.get(simulator, {})
-    run |= {"source": pipeline.name, "column": column, "replicates": int(replicates)}
-    run |= {"random_seed": int(random_seed), "version": __version__, "notes": list(template.notes)}
+        drawn = Simulator(template, options.random_seed, tuning).draw(pipeline, replicates)
     ids = template.table.features, template.table.samples
     return SimulationResult(
         tables=tuple(biom.Table(one.counts, *ids, validate=False) for one in drawn),
         metadata=template.metadata,
         truth=_truth_table(template, drawn),
         dropped=template.dropped,
-        run=run,
+        run=run_record(
+            options,
+            column=column,
+            simulator=pipeline.simulator,
+            source=pipeline.name,
+            replicates=replicates,
+            notes=template.notes,
+            **_settings_used(pipeline, tuning),
+        ),
     )

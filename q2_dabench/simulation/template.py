@@ -1,6 +1,5 @@
 """A real table with its groups, whole and sparse: what simulators imitate."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +7,6 @@ import biom
 import numpy as np
 import pandas as pd
 
-from ..results.simulation import template_names
 from ..runtime.arrays import Array
 from ..study.columns import Variable, has_value, read_variable
 from ..study.design_checks import build_design
@@ -81,16 +79,3 @@ def _read_groups(cells: pd.Series) -> Variable:
             "Templates are calibrated per group: give a column of groups."
         )
     return groups
-
-
-def named_templates(
-    table: Any, metadata: Any, names: Sequence[str] | None
-) -> dict[str, tuple[Any, pd.DataFrame]]:
-    """One table or a list, with one metadata for all or one for each."""
-    tables = list(table) if isinstance(table, list | tuple) else [table]
-    frames = list(metadata) if isinstance(metadata, list | tuple) else [metadata] * len(tables)
-    if len(frames) != len(tables):
-        raise InputError(f"There are {len(tables)} tables, but {len(frames)} metadata frames.")
-    return dict(
-        zip(template_names(len(tables), names), zip(tables, frames, strict=True), strict=True)
-    )

@@ -23,9 +23,15 @@ def require_whole(name: str, value: object, lowest: int, highest: int | None = N
     raise InputError(f"`{name}` is {value!r}. It must be a whole number {bounds}.")
 
 
+def require_between(name: str, value: float, above: float, highest: float) -> None:
+    if not above < value <= highest:
+        raise InputError(
+            f"`{name}` is {value!r}. It must be above {above:g} and at most {highest:g}."
+        )
+
+
 def require_share(name: str, value: float) -> None:
-    if not 0 < value <= 1:
-        raise InputError(f"`{name}` is {value!r}. It must be above 0 and at most 1.")
+    require_between(name, value, 0, 1)
 
 
 def require_at_most(count: int, most: int, what: str, advice: str) -> None:

@@ -1,6 +1,5 @@
 """The 40 data characteristics of Kohnert and Kreutz, under their names."""
 
-import biom
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -9,14 +8,11 @@ from scipy.spatial.distance import pdist
 
 from ...runtime.arrays import Array
 from ...runtime.randomness import stream
-from ...runtime.threads import using_threads
 from ...stats.bimodality import bimodality
 from ...stats.distances import bray_curtis_matrix
 from ...stats.ranks import midranks
 from ...stats.sparse import cell_quantiles, centred_products, nonzero_ranks, row_numbers
 from ...study.checks import require_room_for_distances
-from ...study.options import Options
-from ..template import read_template
 
 NAMES = """P0 median q95 q99 median_lib_size mean_lib_size max_libSize min_libSize SD_lib_size
 CV_lib_size range_lib_size mean_sample_richness nfeature nsamples mean_inverseSimpson mean_pilou
@@ -167,17 +163,3 @@ def characteristics(counts: sparse.csr_matrix, groups: Array, seed: int) -> pd.S
     found |= _of_log_cpm(counts, depths) | _of_correlations(counts, seed)
     found |= _of_clusters(counts, seed) | _of_groups(counts, groups, seed)
     return pd.Series([found[name] for name in NAMES], NAMES, float)
-
-
-def data_characteristics(
-    table: biom.Table | pd.DataFrame,
-    metadata: pd.DataFrame,
-    column: str,
-    *,
-    random_seed: int = 0,
-) -> pd.Series:
-    """All 40 characteristics of a table of counts. One that is undefined for it is NaN."""
-    Options(random_seed=random_seed)
-    with using_threads(1):
-        template = read_template(table, metadata, column)
-        return characteristics(template.table.values, template.groups.values, random_seed)

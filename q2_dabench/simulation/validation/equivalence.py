@@ -11,6 +11,7 @@ from ...results.simulation import KEYS, REAL, CharacteristicsResult, Equivalence
 from ...runtime.arrays import Array
 from ...study.errors import InputError, listing
 from ...study.options import Options
+from ..sources import as_list
 from .margins import PUBLIC, choose_margins, on_scale
 
 DISTANCE = "PCA_distance"
@@ -96,16 +97,11 @@ def _merged(parts: Sequence[CharacteristicsResult]) -> tuple[pd.DataFrame, ...]:
     return values, samples, dropped
 
 
-def equivalence_test(
-    characteristics: CharacteristicsResult | Sequence[CharacteristicsResult], *, alpha: float = 0.05
+def run_equivalence_tests(
+    characteristics: CharacteristicsResult | Sequence[CharacteristicsResult], options: Options
 ) -> EquivalenceResult:
-    """Two one-sided t-tests of each source's replicates around their template's own value.
-
-    `characteristics` come from `characterise`, one per template. Margins are one SD across the
-    templates or, with fewer than five, across the public ones that come with the package.
-    """
-    Options(alpha=alpha)
-    parts = list(characteristics) if isinstance(characteristics, Sequence) else [characteristics]
+    alpha = options.alpha
+    parts = as_list(characteristics)
     if not parts:
         raise InputError("`characteristics` is empty. Give one result per template.")
     values, samples, dropped = _merged(parts)

@@ -7,7 +7,11 @@ from ...runtime.arrays import Array
 from ...runtime.randomness import stream
 from ...stats.distances import bray_curtis_matrix
 
-CLASSIFIED_FEATURES, MAX_SAMPLES, FOLDS = 300, 500, 5
+# These sizes only bound the time that the figures take.
+CLASSIFIED_FEATURES = 300
+MAX_SAMPLES = 500
+FOLDS = 5
+NEAREST_REPLICATES = 5
 
 
 def _shares(counts: sparse.csr_matrix) -> sparse.csr_matrix:
@@ -40,3 +44,10 @@ def nearest_real(real: sparse.csr_matrix, simulated: sparse.csr_matrix) -> tuple
     np.fill_diagonal(distances, np.inf)
     nearest = distances.min(axis=1)
     return np.median(nearest[n:]), np.median(nearest[:n])
+
+
+def nearest_ratio(real: sparse.csr_matrix, replicates: list[sparse.csr_matrix]) -> float:
+    """A simulated sample's distance to the nearest real one, over a real one's. Copies give 0."""
+    medians = [nearest_real(real, counts) for counts in replicates[:NEAREST_REPLICATES]]
+    of_simulated, of_real = np.mean(medians, axis=0)
+    return of_simulated / of_real if of_real > 0 else np.nan

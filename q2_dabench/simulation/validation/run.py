@@ -1,16 +1,16 @@
 """From templates and their simulations to characteristics, and on to the equivalence tests."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import NamedTuple
 
 import biom
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ... import __version__
+from ...results.record import run_record
 from ...results.simulation import (
     KEYS,
     REAL,
@@ -18,143 +18,148 @@ from ...results.simulation import (
     EquivalenceResult,
     SimulationResult,
 )
+from ...runtime.arrays import Array
 from ...runtime.threads import parallel_map, using_threads
 from ...study.checks import require_whole
 from ...study.errors import InputError
-from ...study.options import Options
+from ...study.options import Options, distinct_names
 from ..simulate import MAX_REPLICATES, Pipeline, Simulator
-from ..template import Template, named_templates, read_template
+from ..sources import as_list, by_source, named_templates, naming
+from ..template import Template, read_template
+from ..tuning import Tuning
 from .characteristics import NAMES, characteristics
-from .equivalence import equivalence_test
-from .realism import classifier_auc, nearest_real
+from .equivalence import run_equivalence_tests
+from .realism import classifier_auc, nearest_ratio
 
 COMPARED = ("copula", "metasparsim", "sparsedossa2")
-OTHER = "other"
-Tables = list[tuple[sparse.csr_matrix, Any]]  # Counts, and the samples' group codes.
+OTHER = "other"  # The source of the tables from a user's own simulator.
 
 
-@contextmanager
-def naming(template: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"In {template!r}: {error}") from error
+class Source(NamedTuple):
+    """The replicates of one simulator or pipeline."""
+
+    name: str
+    tables: list[sparse.csr_matrix]
+    groups: list[Array]  # For each table, its samples' group codes.
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What is simulated from each template."""
+
+    pipelines: list[Pipeline]
+    replicates: int
+
+    @classmethod
+    def of(cls, simulators: Sequence[str] | None, all_pipelines: bool, replicates: int) -> "Trial":
+        require_whole("replicates", replicates, 2, MAX_REPLICATES)
+        chosen = COMPARED if simulators is None else distinct_names(simulators)
+        switches: Sequence[bool | None] = [False, True] if all_pipelines else [None]
+        pipelines = [
+            Pipeline.of(simulator, sparsity, effect_size)
+            for simulator, effect_size, sparsity in product(chosen, switches, switches)
+        ]
+        return cls(list(dict.fromkeys(pipelines)), replicates)  # Implant has one pipeline only.
 
 
 def _describe(
-    template: Template, name: str, sources: Iterable[tuple[str, Tables]], seed: int
+    template: Template, name: str, sources: Iterable[Source], options: Options
 ) -> CharacteristicsResult:
     """`sources` is read one at a time, so that only one's tables are in memory."""
+    seed = options.random_seed
     real = template.table.values
-    rows, samples = [(name, REAL, 0, *characteristics(real, template.groups.values, seed))], []
-    for source, tables in sources:
-        found = parallel_map(lambda table: characteristics(*table, seed), tables)
-        rows += [(name, source, number, *own) for number, own in enumerate(found, 1)]
-        simulated, among_real = np.mean([nearest_real(real, own) for own, _ in tables[:5]], axis=0)
-        ratio = simulated / among_real if among_real > 0 else float("nan")
-        samples.append((name, source, classifier_auc(real, tables[0][0], seed), ratio))
-    figures = pd.DataFrame(samples, columns=[*KEYS[:2], "auc", "nearest_ratio"])
+    rows = [(name, REAL, 0, *characteristics(real, template.groups.values, seed))]
+    realism = []
+    for source in sources:
+        replicates = list(zip(source.tables, source.groups, strict=True))
+        described = parallel_map(lambda replicate: characteristics(*replicate, seed), replicates)
+        rows += [(name, source.name, number, *values) for number, values in enumerate(described, 1)]
+        auc = classifier_auc(real, source.tables[0], seed)
+        realism.append((name, source.name, auc, nearest_ratio(real, source.tables)))
+    samples = pd.DataFrame(realism, columns=["template", "source", "auc", "nearest_ratio"])
     return CharacteristicsResult(
         values=pd.DataFrame(rows, columns=[*KEYS, *NAMES]),
-        samples=figures.astype({"auc": float, "nearest_ratio": float}).reset_index(drop=True),
+        samples=samples.astype({"auc": float, "nearest_ratio": float}).reset_index(drop=True),
         dropped=template.dropped.assign(template=name),
-        run={"random_seed": int(seed), "version": __version__, "notes": list(template.notes)},
+        run=run_record(options, notes=template.notes),
     )
 
 
-def source_names(simulations: Sequence[SimulationResult]) -> list[str]:
-    """Simulations of one template by the same pipeline are told apart by a number."""
-    names = [simulation.run["source"] for simulation in simulations]
-    repeats = [names[:i].count(name) for i, name in enumerate(names)]
-    return [f"{name} ({k + 1})" if k else name for name, k in zip(names, repeats, strict=True)]
+def describe_table(
+    table: biom.Table | pd.DataFrame, metadata: pd.DataFrame, column: str, options: Options
+) -> pd.Series:
+    with using_threads(1):
+        template = read_template(table, metadata, column)
+        return characteristics(template.table.values, template.groups.values, options.random_seed)
 
 
-def characterise(
+def describe_given(
     table: biom.Table | pd.DataFrame,
     metadata: pd.DataFrame,
     column: str,
-    *,
-    simulations: SimulationResult | Sequence[SimulationResult] = (),
-    other_tables: Sequence[biom.Table | pd.DataFrame] = (),
-    name: str = "template",
-    random_seed: int = 0,
-    n_jobs: int | None = None,
+    simulations: SimulationResult | Sequence[SimulationResult] | None,
+    other_tables: Sequence[biom.Table | pd.DataFrame] | None,
+    name: str,
+    options: Options,
 ) -> CharacteristicsResult:
-    """The characteristics of a template and of its simulations, for `equivalence_test`.
+    """A template, and tables that were simulated from it earlier."""
 
-    `other_tables` are replicates from another simulator, with the template's features. Their
-    samples must be in `metadata`.
-    """
-    Options(random_seed=random_seed, n_jobs=n_jobs)
-    given = [simulations] if isinstance(simulations, SimulationResult) else simulations
-    sources: list[tuple[str, Sequence[Any], pd.DataFrame, str]] = [
-        (source, own.tables, own.metadata, own.run["column"])
-        for source, own in zip(source_names(given), given, strict=True)
-    ]
-    sources += [(OTHER, other_tables, metadata, column)] * bool(len(other_tables))
-
-    def read(source: str, tables: Sequence[Any], *labels: Any) -> tuple[str, Tables]:
+    def read_source(
+        source: str, tables: Sequence[biom.Table | pd.DataFrame], labels: pd.DataFrame, column: str
+    ) -> Source:
         with naming(source):
-            parts = [read_template(one, *labels) for one in tables]
-        if any(list(part.table.features) != list(template.table.features) for part in parts):
+            replicates = [read_template(one, labels, column) for one in tables]
+        features = template.table.features
+        if not all(np.array_equal(one.table.features, features) for one in replicates):
             raise InputError(
                 f"The tables of {source!r} do not have the features of {name!r}. Give each "
                 "simulation with its own template, and keep features that have no read."
             )
-        return source, [(part.table.values, part.groups.values) for part in parts]
+        counts = [one.table.values for one in replicates]
+        return Source(source, counts, [one.groups.values for one in replicates])
 
-    with using_threads(n_jobs):
+    def sources() -> Iterable[Source]:
+        for source, drawn in by_source(as_list(simulations)).items():
+            yield read_source(source, drawn.tables, drawn.metadata, drawn.run["column"])
+        if other_tables:
+            yield read_source(OTHER, other_tables, metadata, column)
+
+    with using_threads(options.n_jobs):
         template = read_template(table, metadata, column)
-        return _describe(template, str(name), (read(*own) for own in sources), random_seed)
+        return _describe(template, name, sources(), options)
 
 
-def validate_template(
+def run_trial(
     table: biom.Table | pd.DataFrame,
     metadata: pd.DataFrame,
     column: str,
-    *,
-    name: str = "template",
-    simulators: Sequence[str] = COMPARED,
-    all_pipelines: bool = False,
-    replicates: int = 10,
-    random_seed: int = 0,
-    n_jobs: int | None = None,
+    name: str,
+    trial: Trial,
+    options: Options,
 ) -> CharacteristicsResult:
-    """One template's part of `validate_simulation`."""
-    Options(random_seed=random_seed, n_jobs=n_jobs)
-    require_whole("replicates", replicates, 2, MAX_REPLICATES)
-    switches: Sequence[bool | None] = [False, True] if all_pipelines else [None]
-    chosen = [simulators] if isinstance(simulators, str) else simulators
-    pipelines = dict.fromkeys(
-        Pipeline.of(s, a, b) for s, b, a in product(chosen, switches, switches)
-    )
-    with using_threads(n_jobs), naming(name):
+    """A template, and tables that are simulated from it now."""
+
+    def draw(pipeline: Pipeline) -> Source:
+        tables = [replicate.counts for replicate in simulator.draw(pipeline, trial.replicates)]
+        return Source(pipeline.name, tables, [template.groups.values] * len(tables))
+
+    with using_threads(options.n_jobs), naming(name):
         template = read_template(table, metadata, column)
-        simulator, groups = Simulator(template, random_seed), template.groups.values
-        sources = (
-            (own.name, [(one.counts, groups) for one in simulator.draw(own, replicates)])
-            for own in pipelines
-        )
-        return _describe(template, name, sources, random_seed)
+        simulator = Simulator(template, options.random_seed, Tuning())
+        return _describe(template, name, map(draw, trial.pipelines), options)
 
 
-def validate_simulation(
-    table: Any,
+def run_validation(
+    table: biom.Table | pd.DataFrame | Sequence[biom.Table | pd.DataFrame],
     metadata: pd.DataFrame | Sequence[pd.DataFrame],
     column: str,
-    *,
-    names: Sequence[str] | None = None,
-    alpha: float = 0.05,
-    **options: Any,
+    names: Sequence[str] | None,
+    trial: Trial,
+    options: Options,
 ) -> EquivalenceResult:
-    """Simulate from each template, and test how alike the results are.
-
-    `table` and `metadata` may be lists. `options` are `simulators`, `all_pipelines` (the four
-    settings of the two switches, not only the best), `replicates`, `random_seed` and `n_jobs`.
-    """
-    Options(alpha=alpha)
     parts = [
-        validate_template(*study, column, name=name, **options)
-        for name, study in named_templates(table, metadata, names).items()
+        run_trial(counts, labels, column, name, trial, options)
+        for name, counts, labels in named_templates(table, metadata, names)
     ]
-    return equivalence_test(parts, alpha=alpha)
+    # The record is that of `equivalence_test`, so that it is the same however the parts were run.
+    return run_equivalence_tests(parts, Options.of({"alpha": options.alpha}))
