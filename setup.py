@@ -1,32 +1,11 @@
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
 here = Path(__file__).parent
-version = re.findall(r'__version__ = "(.+)"', (here / "q2_dabench/__init__.py").read_text("utf-8"))[
-    0
-]
-
-
-def xgboost_requirements():
-    """`xgboost-cpu` has no CUDA, but would overwrite the `xgboost` of conda, Debian or PyPI."""
-    # A new interpreter, since pip hides the installed packages from this one.
-    probe = [
-        sys.executable,
-        "-E",
-        "-c",
-        "from importlib import metadata as m; m.version('xgboost')",
-    ]
-    if "conda_build" in sys.modules or not subprocess.run(probe, capture_output=True).returncode:
-        return ["xgboost>=1.7"]
-    return [
-        "xgboost-cpu>=2.1; sys_platform != 'darwin'",
-        "xgboost>=1.7; sys_platform == 'darwin'",
-    ]
-
+source = (here / "q2_dabench/__init__.py").read_text("utf-8")
+(version,) = re.findall(r'__version__ = "(.+)"', source)
 
 setup(
     name="q2-dabench",
@@ -38,6 +17,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=["q2_dabench*"]),
     package_data={
+        "q2_dabench": ["py.typed"],
         "q2_dabench.methods": ["originals.R"],
         "q2_dabench.plugin": ["citations.bib"],
         "q2_dabench.simulation.validation": ["*.tsv"],
@@ -58,7 +38,8 @@ setup(
         "statsmodels>=0.13",
         "threadpoolctl>=3.1",
         "tqdm",
-        *xgboost_requirements(),
+        # Not xgboost-cpu: pip would write it over the xgboost of conda or Debian.
+        "xgboost>=1.7",
     ],
     extras_require={"r": ["rpy2>=3.5"], "test": ["hypothesis", "pytest", "selenium"]},
     entry_points={"qiime2.plugins": ["q2-dabench=q2_dabench.plugin.plugin_setup:plugin"]},

@@ -10,7 +10,9 @@ from scipy import sparse
 from .arrays import Array
 from .threads import over_rows, parallel_map, row_blocks
 
-MAX_KEPT_CELLS = 2**22  # A run has some twenty derived tables. Larger ones are worked out anew.
+# 32 MiB of doubles. A run has some twenty derived tables, so larger ones are worked out anew.
+MAX_KEPT_CELLS = 2**22
+BLOCKS_PER_ROUND = 64  # Enough to keep the threads busy, and few enough to hold their sums.
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,12 @@ class Derived:
         return self.read(rows)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        head = row_blocks(*self.shape)[0]
-        first = self[head]
+        first_rows = row_blocks(*self.shape)[0]
+        first = self[first_rows]  # It tells the type and width of the rest.
         whole = np.empty((len(self), *first.shape[1:]), dtype or first.dtype)
 
         def fill(rows: slice) -> None:
-            whole[rows] = first if rows == head else self[rows]
+            whole[rows] = first if rows == first_rows else self[rows]
 
         over_rows(fill, *self.shape)
         return whole
@@ -47,6 +49,7 @@ def derive(function: Callable[..., Array], *tables: Rows) -> Derived:
 
 
 def chosen_rows(table: Rows, chosen: Array) -> Derived:
+    """The rows where `chosen` is true."""
     numbers = np.flatnonzero(chosen)
     return Derived(lambda rows: table[numbers[rows]], (len(numbers), table.shape[1]))
 
@@ -72,10 +75,11 @@ def per_row(function: Callable[..., Any], *tables: Rows) -> Any:
 
 def total(function: Callable[..., Any], *tables: Rows) -> Any:
     """The sum of `function` over the blocks, in their order."""
-    read, blocks = derive(function, *tables).read, row_blocks(*tables[0].shape)
+    read = derive(function, *tables).read
+    blocks = row_blocks(*tables[0].shape)
     result: Any = 0
-    for start in range(0, len(blocks), 64):
-        result = sum(parallel_map(read, blocks[start : start + 64]), result)
+    for start in range(0, len(blocks), BLOCKS_PER_ROUND):
+        result = sum(parallel_map(read, blocks[start : start + BLOCKS_PER_ROUND]), result)
     return result
 
 
@@ -85,12 +89,14 @@ def column_means(table: Rows) -> Array:
 
 def to_sparse(table: Array) -> sparse.csr_matrix:
     """Several times quicker than SciPy's own conversion."""
-    cells = np.flatnonzero(table != 0)
-    rows, columns = np.divmod(cells, table.shape[1])
-    starts = cells.searchsorted(np.arange(len(table) + 1) * table.shape[1])
-    return sparse.csr_matrix((table[rows, columns], columns, starts), table.shape)
+    height, width = table.shape
+    positions = np.flatnonzero(table != 0)
+    rows, columns = np.divmod(positions, width)
+    row_starts = positions.searchsorted(np.arange(height + 1) * width)
+    return sparse.csr_matrix((table[rows, columns], columns, row_starts), table.shape)
 
 
 def from_sparse(table: sparse.csr_matrix) -> Rows:
+    """Dense: as a whole if it is small, or else as its rows are read."""
     rows = Derived(lambda chosen: table[chosen].toarray(), table.shape)
     return rows if is_large(rows) else table.toarray()

@@ -2,6 +2,8 @@
 
 from tqdm import tqdm
 
+QUIET_SECONDS = 2
+
 
 def progress_bar(total: int, unit: str) -> tqdm:
-    return tqdm(total=total, unit=unit, delay=2, leave=False, desc="dabench")
+    return tqdm(total=total, unit=unit, delay=QUIET_SECONDS, leave=False, desc="dabench")

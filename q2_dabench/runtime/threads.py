@@ -5,26 +5,28 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
 from threading import Event, Semaphore
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import scipy.linalg  # noqa: F401  Loads SciPy's BLAS, so that the controller below finds it.
-from threadpoolctl import ThreadpoolController
+
+from .blas import single_threaded_blas
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
+
+BLOCK_ENTRIES = 2**16  # 512 KiB of doubles, which a core's second-level cache holds.
 
 
 class _Team(NamedTuple):
+    """The threads that help the caller's."""
+
     pool: ThreadPoolExecutor
     idle: Semaphore
     ended: Event
 
 
 _team: ContextVar[_Team | None] = ContextVar("team", default=None)
-_controller = cache(ThreadpoolController)
 
 
 class Abandoned(BaseException):
@@ -35,6 +37,11 @@ def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def _quiet_arithmetic() -> np.errstate:
+    """All features are computed at once, and NaN marks those that cannot be: it is no fault."""
+    return np.errstate(all="ignore")
 
 
 @contextmanager
@@ -48,7 +55,7 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
     team = _Team(ThreadPoolExecutor(max(helpers, 1)), Semaphore(helpers), Event())
     token = _team.set(team)
     try:
-        with _controller().limit(limits=1), np.errstate(all="ignore"):
+        with single_threaded_blas(), _quiet_arithmetic():
             yield
     finally:
         team.ended.set()
@@ -56,9 +63,10 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
         team.pool.shutdown(cancel_futures=True)
 
 
-def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def parallel_map(function: Callable[[Item], Returned], items: Iterable[Item]) -> list[Returned]:
     """Map in order. Only idle helpers join in: a queued task would keep its arrays alive."""
-    team, tasks = _team.get(), list(items)
+    team = _team.get()
+    tasks = list(items)
     if team is None:
         return [function(task) for task in tasks]
     results: list[Any] = [None] * len(tasks)
@@ -72,14 +80,15 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
 
     def assist() -> None:
         try:
-            with np.errstate(all="ignore"):
+            with _quiet_arithmetic():
                 for number in numbers:
                     run(number)
         finally:
             team.idle.release()
 
     for number in numbers:
-        while len(helping) < len(tasks) - number - 1 and team.idle.acquire(blocking=False):
+        waiting = len(tasks) - number - 1
+        while len(helping) < waiting and team.idle.acquire(blocking=False):
             helping.append(team.pool.submit(copy_context().run, assist))
         run(number)
     for helper in helping:
@@ -89,10 +98,11 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
 
 def row_blocks(rows: int, width: int) -> list[slice]:
     """Blocks that fit the processor's cache, at least one. They do not depend on `n_jobs`."""
-    step = max(1, 2**16 // max(width, 1))
-    return [slice(i, min(i + step, rows)) for i in range(0, max(rows, 1), step)]
+    height = max(1, BLOCK_ENTRIES // max(width, 1))
+    starts = range(0, max(rows, 1), height)
+    return [slice(start, min(start + height, rows)) for start in starts]
 
 
-def over_rows(function: Callable[[slice], Result], rows: int, width: int) -> list[Result]:
+def over_rows(function: Callable[[slice], Returned], rows: int, width: int) -> list[Returned]:
     """Map over blocks of rows."""
     return parallel_map(function, row_blocks(rows, width))
