@@ -37,7 +37,7 @@ def _cases(results: dict[str, ConsensusResult], cases: Sequence[str] | None) -> 
             )
     if len({bool(result.run["levels"]) for result in results.values()}) > 1:
         raise InputError("Some studies tested groups and others a number. They cannot be pooled.")
-    absolute = [name for name, result in results.items() if "loads" in result.run]
+    absolute = [name for name, result in results.items() if result.is_absolute]
     if 0 < len(absolute) < len(results):
         raise InputError(
             f"Only {listing(absolute)} tested absolute abundances, which cannot be pooled with "

@@ -50,7 +50,7 @@ def _contrast(features: pd.DataFrame, result: ConsensusResult, most_rows: int) -
         "name": name,
         "level": level,
         "reference": reference,
-        "answer": wording.answer(features, result.run),
+        "answer": wording.answer(features, result),
         "table": _feature_table(features.head(most_rows), result.run),
         "cut": most_rows if len(features) > most_rows else 0,
         "effects": figures.effect_sizes(features, x_title),
@@ -97,7 +97,7 @@ def write_overlap(results: Sequence[ConsensusResult], folder: str | Path) -> Non
     overlap, jaccard = overlap_tables(results)
     downloads = {"overlap": overlap, "jaccard": jaccard}
     answers = [
-        (result.run["column"], wording.answer(features, result.run))
+        (result.run["column"], wording.answer(features, result))
         for result in results
         for _, features in result.features.groupby("contrast", sort=False)
     ]

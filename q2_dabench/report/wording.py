@@ -12,9 +12,10 @@ def _joined(words: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def _rule(run: dict[str, Any]) -> str:
+def _rule(result: ConsensusResult) -> str:
+    run = result.run
     rate = f"{100 * run['alpha']:g}%"
-    if "loads" in run and run["rule"] == "calibrated":
+    if result.is_absolute and run["rule"] == "calibrated":
         return f"the tests that keep scale, at a false discovery rate of {rate}"
     return {
         "calibrated": f"the calibrated consensus, at a false discovery rate of {rate}",
@@ -23,13 +24,14 @@ def _rule(run: dict[str, Any]) -> str:
     }[run["rule"]]
 
 
-def answer(features: pd.DataFrame, run: dict[str, Any]) -> str:
+def answer(features: pd.DataFrame, result: ConsensusResult) -> str:
     """One contrast's result in a sentence."""
+    run = result.run
     called, contrast = features[features["significant"]], features["contrast"].iloc[0]
     subject = f"({contrast})" if run["levels"] else f"with {contrast}"
-    subject = f"in absolute abundance {subject}" if "loads" in run else subject
+    subject = f"in absolute abundance {subject}" if result.is_absolute else subject
     if called.empty:
-        return f"None of {len(features):,} features differs {subject} by {_rule(run)}."
+        return f"None of {len(features):,} features differs {subject} by {_rule(result)}."
     where = "in" if run["levels"] else "at"
     sides = [
         f"{count:,} {'is' if count == 1 else 'are'} higher {where} {side}"
@@ -37,7 +39,7 @@ def answer(features: pd.DataFrame, run: dict[str, Any]) -> str:
     ]
     verb = "differs" if len(called) == 1 else "differ"
     how_many = f"{len(called):,} of {len(features):,} features"
-    return f"{how_many} {verb} {subject} by {_rule(run)}: {_joined(sides)}."
+    return f"{how_many} {verb} {subject} by {_rule(result)}: {_joined(sides)}."
 
 
 def _cited(name: str) -> str:
@@ -56,7 +58,8 @@ def _design(run: dict[str, Any]) -> str:
     return ", ".join(parts) + "."
 
 
-def _absolute_tests(run: dict[str, Any]) -> list[Any]:
+def _absolute_tests(result: ConsensusResult) -> list[Any]:
+    run = result.run
     loads = run["loads"]
     imputed = {
         "measured": "",
@@ -72,7 +75,7 @@ def _absolute_tests(run: dict[str, Any]) -> list[Any]:
         f"{imputed}, and estimates were pooled by Rubin's rules.",
         "Reads were thinned to match reads per unit of load between groups. Linear models were "
         "fitted to log amounts, their ranks, and a two-part response of presence and amount.",
-        f"Features were called by {_rule(run)}.",
+        f"Features were called by {_rule(result)}.",
         run["rule"] == "calibrated"
         and "The three p-values were combined by the Cauchy rule, and adjusted by Benjamini and "
         "Hochberg's method.",
@@ -90,7 +93,7 @@ def _relative_tests(result: ConsensusResult) -> list[Any]:
         else "All were q2-dabench's reimplementations of the original tools.",
         run["are_reads"]
         and f"Methods on rarefied counts used {run['rarefaction_depth']:,} reads per sample.",
-        f"Features were called by {_rule(run)}.",
+        f"Features were called by {_rule(result)}.",
         run["rule"] == "calibrated"
         and "Its q-values come from the strongest of five statistics on depth-matched counts, "
         f"relative to a reference set of features and compared with {run['permutations']:,} "
@@ -102,14 +105,14 @@ def methods_paragraph(result: ConsensusResult) -> str:
     run = result.run
     sentences = [
         f"Differential abundance was analysed with q2-dabench {run['version']} (random seed "
-        f"{run['random_seed']}){'' if 'loads' in run else ', following Nearing et al. (2022)'}.",
+        f"{run['random_seed']}){'' if result.is_absolute else ', following Nearing et al. (2022)'}.",
         run["level"] and f"Features were collapsed to the {run['level']} level.",
         f"Features present in at least {100 * run['min_prevalence']:g}% of samples"
         + (f" and samples with at least {run['min_depth']:,.0f} reads" * run["are_reads"])
         + f" were kept, leaving {result.features['feature-id'].nunique():,} features and "
         f"{len(result.samples):,} samples.",
         _design(run),
-        *(_absolute_tests(run) if "loads" in run else _relative_tests(result)),
+        *(_absolute_tests(result) if result.is_absolute else _relative_tests(result)),
         len(run["levels"]) > 2 and "Each contrast was corrected for multiple testing on its own.",
     ]
     return " ".join(str(sentence) for sentence in sentences if sentence)

@@ -29,6 +29,11 @@ class ConsensusResult(Result):
     dropped: pd.DataFrame
     run: dict[str, Any]
 
+    @property
+    def is_absolute(self) -> bool:
+        """Whether the effects are changes in absolute abundance, from microbial loads."""
+        return "loads" in self.run
+
 
 @dataclass(frozen=True)
 class ShuffleResult(Result):
