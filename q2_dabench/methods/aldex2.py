@@ -1,7 +1,24 @@
-"""ALDEx2: tests on the CLR values of Dirichlet draws, averaged over the draws."""
+"""ALDEx2: tests on the CLR values of Dirichlet draws, averaged over the draws.
+
+Paper: Fernandes et al. (2014), doi:10.1186/2049-2618-2-15.
+Original: `aldex.clr`, then `aldex.ttest` and `aldex.effect`, or `aldex.glm`, of ALDEx2 1.18.0.
+
+Model. In each of 128 instances, each sample's proportions are drawn and centred:
+
+    proportions ~ Dirichlet(counts + 1/2),    clr = log2(proportions) - their mean over features.
+
+Each instance gets Wilcoxon's rank-sum or signed-rank test or, with covariates or a numeric column,
+the linear model clr ~ column + covariates. p and q are the means of the instances' p and q.
+
+Departures:
+- The effect size uses up to 4,096 random pairs, not 10,000.
+- With subjects, the effect is the median difference within a subject.
+- With covariates, q is Benjamini and Hochberg's. The original's column of that name holds Holm's.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,11 +43,18 @@ TINY = np.float32(1e-30)  # Keeps a ratio finite where two draws are equal.
 MAX_KEPT_VALUES = 2**25  # Beyond this, instances are drawn again rather than kept.
 
 
+class _Tests(NamedTuple):
+    effect: Array  # In natural logarithms.
+    statistic: Array
+    p: Array  # Instances by features.
+
+
 class Instances:
     """The Monte Carlo instances. Each has its own random stream, so they can come in any order."""
 
     def __init__(self, data: Abundances) -> None:
-        self.seed, self.shape = data.seed, data.counts.shape
+        self.seed = data.seed
+        self.shape = data.counts.shape
         self.blocks = row_blocks(*self.shape)
         self.gammas = parallel_map(lambda rows: HalfShiftedGammas(data.counts[rows]), self.blocks)
         self.keeps = INSTANCES * data.counts.size <= MAX_KEPT_VALUES
@@ -38,11 +62,12 @@ class Instances:
         self._kept: dict[int, list[Array]] = {}
 
     def _draw(self, instance: int) -> list[Array]:
-        """CLR values in natural logarithms, by block."""
+        """CLR values in natural logarithms, by block. The CLR of gammas is the Dirichlet's."""
 
         def block(number: int) -> tuple[Array, Array]:
-            logs = self.gammas[number].draw(stream(self.seed, "aldex2", instance, number))
-            return np.log(logs, out=logs), np.ones(len(logs), np.float32) @ logs
+            gammas = self.gammas[number].draw(stream(self.seed, "aldex2", instance, number))
+            logs = np.log(gammas, out=gammas)
+            return logs, np.ones(len(logs), np.float32) @ logs
 
         logs, sums = zip(*parallel_map(block, range(len(self.blocks))), strict=True)
         means = (np.sum(sums, axis=0, dtype=float) / self.shape[0]).astype(np.float32)
@@ -55,7 +80,7 @@ class Instances:
         """
         results = [np.empty((self.shape[0], INSTANCES, width), np.float32) for width in widths]
 
-        def one(instance: int) -> None:
+        def of_instance(instance: int) -> None:
             clr = self._kept.get(instance) or self._draw(instance)
             if self.keeps:
                 self._kept[instance] = clr
@@ -68,7 +93,7 @@ class Instances:
 
         at_once = 1 if self.one_at_a_time else INSTANCES
         for first in range(0, INSTANCES, at_once):
-            parallel_map(one, range(first, first + at_once))
+            parallel_map(of_instance, range(first, first + at_once))
         return results
 
 
@@ -88,84 +113,110 @@ def _random_members(members: Array, how_many: int, random: np.random.Generator) 
 
 
 def _rank_sum_p(sums: Array, second: Array) -> Array:
-    n, n2 = len(second), int(second.sum())
+    n = len(second)
+    n2 = int(second.sum())
     if max(n2, n - n2) < EXACT_BELOW:
         return exact_rank_sum_p(n, n2)[sums.astype(int)]
-    return normal_p((sums - n2 * (n + 1) / 2) / np.sqrt(n2 * (n - n2) * (n + 1) / 12))
+    mean = n2 * (n + 1) / 2
+    variance = n2 * (n - n2) * (n + 1) / 12
+    return normal_p((sums - mean) / np.sqrt(variance))
 
 
 def _signed_rank_p(sums: Array, pairs: int) -> Array:
     if pairs < EXACT_BELOW:
         return exact_signed_rank_p(pairs)[sums.astype(int)]
     total = pairs * (pairs + 1) / 2
-    return normal_p((sums - total / 2) / np.sqrt(total * (2 * pairs + 1) / 12))
+    variance = total * (2 * pairs + 1) / 12
+    return normal_p((sums - total / 2) / np.sqrt(variance))
 
 
-def _unpaired(instances: Instances, design: Design) -> tuple[Array, Array, Array]:
+def _by_instance(summary: Array) -> Array:
+    """A summary of width 1, as instances by features."""
+    return summary[..., 0].T.astype(float)
+
+
+def _median_differences(values: Array) -> tuple[Array, Array]:
+    """`values` is features by instances by samples: some of the first group, as many of the second.
+
+    Each instance drew its samples at random, so a shift along the instances gives random partners.
+    """
+    pairs = values.shape[-1] // 2
+    between = values[..., pairs:] - values[..., :pairs]
+    within = np.abs(values - np.roll(values, 1, axis=1))
+    larger = np.maximum(within[..., :pairs], within[..., pairs:])
+    unrelated = np.roll(larger, 2, axis=1)  # Shares no instance with the difference it divides.
+    return _median(between), _median(between / (unrelated + TINY))
+
+
+def _unpaired(instances: Instances, design: Design) -> _Tests:
     """The effect is the median difference of random pairs, one sample from each group.
 
     The statistic first divides each by the larger of two random differences within a group.
     """
-    second, random = design.in_second_group, stream(instances.seed, "aldex2 effect")
+    second = design.in_second_group
+    random = stream(instances.seed, "aldex2 effect")
     pairs = min(second.sum(), (~second).sum(), MAX_PAIRS)
     drawn = [_random_members(np.flatnonzero(group), pairs, random) for group in (~second, second)]
     columns = np.hstack(drawn)
+    middle = second.sum() * (len(second) + 1) // 2  # Less this, single precision holds the sums.
 
-    def one(instance: int, clr: Array) -> tuple[Array, Array]:
+    def summary(instance: int, clr: Array) -> tuple[Array, Array]:
         return untied_rank_sums(clr, second) - middle, clr.take(columns[instance], axis=1)
 
-    def medians(values: Array) -> tuple[Array, Array]:
-        within = np.abs(values - np.roll(values, 1, axis=1))
-        larger = np.roll(np.maximum(within[..., :pairs], within[..., pairs:]), 2, axis=1)
-        between = values[..., pairs:] - values[..., :pairs]
-        return _median(between), _median(between / (larger + TINY))
-
-    middle = second.sum() * (len(second) + 1) // 2  # Less this, single precision holds the sums.
-    sums, values = instances.summarise(one, 1, 2 * pairs)
-    effect, statistic = per_row(medians, Derived(values.__getitem__, (len(values), values[0].size)))
-    return effect, statistic, _rank_sum_p(sums[..., 0].T.astype(float) + middle, second)
+    sums, values = instances.summarise(summary, 1, 2 * pairs)
+    in_blocks = Derived(values.__getitem__, (len(values), values[0].size))
+    effect, statistic = per_row(_median_differences, in_blocks)
+    return _Tests(effect, statistic, _rank_sum_p(_by_instance(sums) + middle, second))
 
 
-def _paired(instances: Instances, design: Design) -> tuple[Array, Array, Array]:
+def _paired(instances: Instances, design: Design) -> _Tests:
     """The effect is the median difference within a subject; the statistic divides by their SD."""
     pairs = int(design.varies_within_subject.sum())
     drawn = _random_members(np.arange(pairs), MAX_PAIRS, stream(instances.seed, "aldex2 effect"))
 
-    def one(instance: int, clr: Array) -> tuple[Array, Array, Array]:
+    def summary(instance: int, clr: Array) -> tuple[Array, Array, Array]:
         differences = design.differences(clr).astype(np.float32)
-        sums = np.sum(untied_ranks(np.abs(differences)) * (differences > 0), axis=1)
-        return sums, differences[:, drawn[instance]], differences.std(axis=1, ddof=1)
+        ranks = untied_ranks(np.abs(differences))
+        positive_sums = np.where(differences > 0, ranks, 0).sum(axis=1)
+        return positive_sums, differences[:, drawn[instance]], differences.std(axis=1, ddof=1)
 
-    sums, some, sd = instances.summarise(one, 1, drawn.shape[1], 1)
-    return (
-        _median(some),
-        _median(some / (sd + TINY)),
-        _signed_rank_p(sums[..., 0].T.astype(float), pairs),
+    sums, differences, sd = instances.summarise(summary, 1, drawn.shape[1], 1)
+    return _Tests(
+        effect=_median(differences),
+        statistic=_median(differences / (sd + TINY)),
+        p=_signed_rank_p(_by_instance(sums), pairs),
     )
 
 
-def _glm(instances: Instances, design: Design) -> tuple[Array, Array, Array]:
+def _glm(instances: Instances, design: Design) -> _Tests:
+    """The mean slope and t, by regression on what the other terms leave of the tested column."""
     df = len(design.matrix) - design.blocked_matrix.shape[1]
     groups = np.zeros(len(design.matrix), int) if design.subjects is None else design.subjects
     others = Adjustment(groups, design.nuisance)
     tested = others.residuals(design.matrix[:, design.tested_columns].T)[0]
     squares = tested @ tested
 
-    def one(instance: int, clr: Array) -> tuple[Array, Array]:
+    def summary(instance: int, clr: Array) -> tuple[Array, Array]:
         values = others.residuals(clr.astype(float))
         slope = values @ tested / squares
         rss = np.einsum("fs,fs->f", values, values) - slope**2 * squares
-        return slope / design.tested_sd, slope / np.sqrt(rss / df / squares)
+        se = np.sqrt(rss / df / squares)
+        return slope / design.tested_sd, slope / se
 
-    effect, t = (part[..., 0].T.astype(float) for part in instances.summarise(one, 1, 1))
-    return effect.mean(axis=0), t.mean(axis=0), student_p(t, df)
+    effect, t = map(_by_instance, instances.summarise(summary, 1, 1))
+    return _Tests(effect.mean(axis=0), t.mean(axis=0), student_p(t, df))
 
 
 def test(instances: Instances, design: Design, options: Options) -> Outcome:
-    regression = bool(design.covariates) or design.is_numeric
-    form = _glm if regression else _unpaired if design.subjects is None else _paired
-    effect, statistic, p = form(instances, design)
-    effect = effect / np.log(2)
-    # q is the mean of each instance's adjusted p, not the adjustment of the mean p.
-    outcome = from_p(effect, statistic, p.mean(0), options.alpha, benjamini_hochberg(p).mean(0))
-    return outcome if regression else replace(outcome, samples=design.paired_samples)
+    samples = None
+    if design.covariates or design.is_numeric:
+        tests = _glm(instances, design)
+    elif design.subjects is None:
+        tests = _unpaired(instances, design)
+    else:
+        tests = _paired(instances, design)
+        samples = design.paired_samples
+    p = tests.p.mean(axis=0)
+    q = benjamini_hochberg(tests.p).mean(axis=0)  # Not the adjustment of the mean p.
+    outcome = from_p(tests.effect / np.log(2), tests.statistic, p, options.alpha, q)
+    return replace(outcome, samples=samples)

@@ -1,4 +1,17 @@
-"""LinDA: linear or mixed models of CLR values, less the mode of the coefficients."""
+"""LinDA: linear or mixed models of CLR values, less the mode of the coefficients.
+
+Paper: Zhou, He, Chen and Zhang (2022), doi:10.1186/s13059-022-02655-5.
+Original: `linda` of LinDA 0.2.0, with adaptive zero handling and no winsorising.
+
+Model. With zeros filled,
+
+    clr(counts) in log2 ~ column + covariates + (1 | subject).
+
+Most features are taken to be unchanged, so the mode of their coefficients is the CLR's bias. The
+effect is a coefficient less that mode, with a t-test that ignores the mode's own error.
+
+Departures: none are intended.
+"""
 
 import numpy as np
 
@@ -10,6 +23,13 @@ from ..study.design import Design
 from ..study.options import Options
 from .outcome import Outcome, from_estimates
 
+# LinDA's settings.
+PSEUDOCOUNT = 0.5
+DEPTH_P = 0.1  # If the design explains depth at this p, zeros are filled in proportion to depth.
+
+MAX_SHIFTS = 1000
+SHIFT_TOLERANCE = 1.5e-8  # Relative: the root of machine epsilon.
+
 
 def prepare(data: Abundances) -> Abundances:
     return data  # How zeros are filled depends on the labels.
@@ -17,9 +37,9 @@ def prepare(data: Abundances) -> Abundances:
 
 def _depth_follows_design(depths: Array, design: Design) -> bool:
     slopes = np.eye(design.matrix.shape[1])[1:]
-    return bool(
-        np.any(design.estimate(np.log(depths / depths[0])[None], contrasts=slopes).p <= 0.1)
-    )
+    log_depths = np.log(depths / depths[0])  # Equal depths give exact zeros, and so no test.
+    p = design.estimate(log_depths[None], contrasts=slopes).p
+    return bool(np.any(p <= DEPTH_P))
 
 
 def _logs(data: Abundances, design: Design) -> Rows:
@@ -30,8 +50,9 @@ def _logs(data: Abundances, design: Design) -> Rows:
         return np.log2(np.where(rows > 0, rows, smallest / 2))
 
     def by_depth(rows: Array) -> Array:
-        depth_at_zeros = (rows == 0) * data.depths
-        return np.log2(rows + depth_at_zeros / depth_at_zeros.max(axis=1, keepdims=True, initial=1))
+        depth_at_zeros = np.where(rows == 0, data.depths, 0)
+        deepest = depth_at_zeros.max(axis=1, keepdims=True, initial=1)
+        return np.log2(rows + depth_at_zeros / deepest)
 
     if data.present.all():
         return derive(np.log2, data.counts)
@@ -39,29 +60,43 @@ def _logs(data: Abundances, design: Design) -> Rows:
         return derive(half_the_smallest, data.counts)
     if _depth_follows_design(data.depths, design):
         return derive(by_depth, data.counts)
-    return derive(lambda rows: log_with_zeros(rows, 0.5, np.log2), data.counts)
+    return derive(lambda rows: log_with_zeros(rows, PSEUDOCOUNT, np.log2), data.counts)
 
 
-def _mode(values: Array) -> float:
-    """Gaussian mean shift from the shorth, with Silverman's bandwidth."""
-    ordered = np.sort(values[np.isfinite(values)])
+def _bandwidth(ordered: Array) -> float:
+    """Silverman's rule of thumb, 0.9 min(SD, IQR / 1.34) n^(-1/5), as in R's `bw.nrd0`."""
     n = len(ordered)
     quartiles = np.interp([0.25 * (n - 1), 0.75 * (n - 1)], np.arange(n), ordered)
     sd = ordered.std(ddof=1)
-    bandwidth = 0.9 * (min(sd, np.ptp(quartiles) / 1.34) or sd or 1) * n**-0.2
-    half = (n + 1) // 2 - 1
-    widths = ordered[half:] - ordered[: n - half]
+    scale = min(sd, np.ptp(quartiles) / 1.34) or sd or 1
+    return 0.9 * scale * n**-0.2
+
+
+def _shorth(ordered: Array) -> float:
+    """The mean of the shortest interval that holds half the values; of several, the middle one."""
+    n = len(ordered)
+    half = (n + 1) // 2
+    widths = ordered[half - 1 :] - ordered[: n - half + 1]
     start = int(np.flatnonzero(widths == widths.min()).mean())
-    mode = ordered[start : start + half + 1].mean()
-    for _ in range(1000):
+    return ordered[start : start + half].mean()
+
+
+def _mode(values: Array) -> float:
+    """The local mode that a Gaussian mean shift reaches from the shorth."""
+    ordered = np.sort(values[np.isfinite(values)])
+    bandwidth = _bandwidth(ordered)
+    mode = _shorth(ordered)
+    for _ in range(MAX_SHIFTS):
         weights = np.exp(np.square(ordered - mode) * (-0.5 / bandwidth**2))
-        mode, previous = weights @ ordered / weights.sum(), mode
-        if abs(mode - previous) <= 1.5e-8 * abs(previous):
+        previous = mode
+        mode = weights @ ordered / weights.sum()
+        if abs(mode - previous) <= SHIFT_TOLERANCE * abs(previous):
             break
     return mode
 
 
 def test(data: Abundances, design: Design, options: Options) -> Outcome:
-    estimates = design.estimate(centred_logs(cache_if_small(_logs(data, design))))
+    clr = centred_logs(cache_if_small(_logs(data, design)))
+    estimates = design.estimate(clr)
     bias = np.array([[_mode(effects)] for effects in estimates.effect])
     return from_estimates(estimates._replace(effect=estimates.effect - bias), options.alpha)

@@ -1,4 +1,14 @@
-"""MaAsLin2: a linear or mixed model of arcsine square-root proportions."""
+"""MaAsLin2: a linear or mixed model of arcsine square-root proportions.
+
+Paper: Mallick et al. (2021), doi:10.1371/journal.pcbi.1009442.
+Original: `Maaslin2` of MaAsLin2 0.99.12, with the arcsine transform of Nearing et al. (2022).
+
+Model, with a t-test of the column (on Satterthwaite's degrees of freedom, with subjects):
+
+    arcsin(sqrt(proportion)) ~ column + covariates + (1 | subject)
+
+Departures: q is adjusted within the tested contrast, not across all terms.
+"""
 
 from functools import partial
 

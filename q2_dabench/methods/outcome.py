@@ -68,7 +68,15 @@ def from_p(
     q = benjamini_hochberg(p) if q is None else np.atleast_2d(q)
     statistic = np.full(p.shape, np.nan) if statistic is None else np.atleast_2d(statistic)
     extras = {name: np.atleast_2d(values) for name, values in extras.items()}
-    return Outcome(np.atleast_2d(effect), statistic, p, q, q < alpha, ~np.isnan(q), extras)
+    return Outcome(
+        effect=np.atleast_2d(effect),
+        statistic=statistic,
+        p=p,
+        q=q,
+        significant=q < alpha,
+        tested=~np.isnan(q),
+        extras=extras,
+    )
 
 
 def from_estimates(estimates: Estimates, alpha: float) -> Outcome:

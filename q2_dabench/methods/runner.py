@@ -38,7 +38,10 @@ def _require_support(method: Method, data: Abundances, design: Design) -> None:
 
 
 def _stack(outcomes: list[Outcome]) -> Outcome:
-    columns: dict[str, Any] = {c: np.vstack([getattr(o, c) for o in outcomes]) for c in COLUMNS}
+    """One outcome from those of several contrasts, with the extras that all of them have."""
+    columns: dict[str, Any] = {
+        name: np.vstack([getattr(outcome, name) for outcome in outcomes]) for name in COLUMNS
+    }
     shared = [name for name in outcomes[0].extras if all(name in o.extras for o in outcomes)]
     extras = {name: np.vstack([outcome.extras[name] for outcome in outcomes]) for name in shared}
     note = " ".join(dict.fromkeys(outcome.note for outcome in outcomes if outcome.note))
@@ -49,7 +52,9 @@ class Runner:
     """Keeps each method's label-free work from one labelling to the next."""
 
     def __init__(self, data: Abundances, options: Options) -> None:
-        self.data, self.options, self.methods = data, options, select(options.methods)
+        self.data = data
+        self.options = options
+        self.methods = select(options.methods)
         self._prepared: dict[str, Any] = {}
         self.r_versions: dict[str, str] = {}
         if options.engine == "r":
@@ -61,12 +66,12 @@ class Runner:
         if method.name in self.r_versions:
             return import_module(".r_engine", __package__).test(method, data, design, self.options)
         module = import_module(f".{method.module}", __package__)
-        prepared = self._prepared.get(method.name) if data is self.data else None
-        if prepared is None:
-            prepared = getattr(module, method.prepare)(data)
-        if data is self.data:
-            self._prepared[method.name] = prepared
-        return module.test(prepared, design, self.options)
+        prepare = getattr(module, method.prepare)
+        if data is not self.data:  # The samples of one pair of groups depend on the labels.
+            return module.test(prepare(data), design, self.options)
+        if method.name not in self._prepared:
+            self._prepared[method.name] = prepare(data)
+        return module.test(self._prepared[method.name], design, self.options)
 
     def _test_each_pair(self, method: Method, design: Design) -> Outcome:
         outcomes = []
@@ -101,6 +106,6 @@ class Runner:
         # R is not thread-safe, so its methods stay on this thread. On a large table all do, so that
         # memory does not grow with the threads, which then share each method's blocks.
         native = [method for method in self.methods if method.name not in self.r_versions]
-        native = [] if is_large(self.data.counts) else native
-        runs = dict(zip(native, parallel_map(run_one, native), strict=True))
+        concurrent = [] if is_large(self.data.counts) else native
+        runs = dict(zip(concurrent, parallel_map(run_one, concurrent), strict=True))
         return [runs.get(method) or run_one(method) for method in self.methods]

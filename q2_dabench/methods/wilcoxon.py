@@ -1,4 +1,15 @@
-"""Wilcoxon's rank-sum test, or the signed-rank test: asymptotic, with continuity correction."""
+"""Wilcoxon's rank-sum test, or the signed-rank test, on CLR values or rarefied counts.
+
+Paper: Wilcoxon (1945), doi:10.2307/3001968.
+Original: `wilcox.test(exact = FALSE)` of R 4.2.2.
+
+Model. With S the second group's rank sum or, with subjects, the sum of the ranks of the positive
+differences, and its SD corrected for ties, the normal statistic is
+
+    z = (S - E[S] - sign(S - E[S]) / 2) / SD(S).
+
+Departures: it reports the rank-biserial correlation and a signed z, not R's W.
+"""
 
 from dataclasses import replace
 

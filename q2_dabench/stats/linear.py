@@ -10,6 +10,8 @@ from ..runtime.blocks import Rows, per_row
 from .pvalues import student_p
 
 ALIASED = 1e-11  # A column with less than this share of its sum of squares left adds nothing.
+# A fit that leaves less than this share of y'y is perfect: a few hundred roundings of 2e-16.
+PERFECT_FIT = 1e-13
 
 
 def contrast_variance(covariance: Array, contrasts: Array) -> Array:
@@ -58,23 +60,34 @@ class LinearFit:
         return Estimates(effect, np.where(se > 0, se, np.nan), np.broadcast_to(self.df, se.shape))
 
 
-def invert(gram: Array) -> tuple[Array, Array, Array]:
-    """Sweep a stack of cross-product matrices: inverse, aliased columns, log determinant.
+class Inverse(NamedTuple):
+    """Of a stack of matrices. The row and column of an aliased term are 0."""
+
+    matrix: Array
+    aliased: Array
+    log_determinant: Array
+
+
+def invert(gram: Array) -> Inverse:
+    """Invert a stack of cross-product matrices by the sweep operator.
 
     As in R, a column that depends on earlier ones is left out.
     """
     swept = np.array(np.moveaxis(gram, 0, -1), dtype=float, order="C")
     p = len(swept)
-    aliased, log_determinant = np.empty((len(gram), p), bool), np.zeros(len(gram))
+    aliased = np.empty((len(gram), p), bool)
+    log_determinant = np.zeros(len(gram))
     for k in range(p):
-        aliased[:, k] = ~(swept[k, k] > ALIASED * gram[:, k, k])
-        pivot = np.where(aliased[:, k], 1, swept[k, k])
+        usable = swept[k, k] > ALIASED * gram[:, k, k]
+        aliased[:, k] = ~usable
+        pivot = np.where(usable, swept[k, k], 1)
         log_determinant += np.log(pivot)
-        reciprocal = ~aliased[:, k] / pivot
+        reciprocal = np.where(usable, 1 / pivot, 0)
         row = swept[k] * reciprocal
         swept -= swept[:, k, None] * row
-        swept[k], swept[:, k], swept[k, k] = row, row, -reciprocal
-    return -np.moveaxis(swept, -1, 0), aliased, log_determinant
+        swept[k] = swept[:, k] = row
+        swept[k, k] = -reciprocal
+    return Inverse(-np.moveaxis(swept, -1, 0), aliased, log_determinant)
 
 
 def solve_moments(gram: Array, cross: Array, total: Array, n: Array | int) -> LinearFit:
@@ -82,13 +95,16 @@ def solve_moments(gram: Array, cross: Array, total: Array, n: Array | int) -> Li
     inverse, aliased, log_determinant = invert(gram)
     coefficients = np.einsum("fij,fj->fi", inverse, cross)
     rss = total - np.einsum("fi,fi->f", coefficients, cross)
-    rss[rss < 1e-13 * total] = 0  # What is left of a perfect fit is rounding.
-    return LinearFit(coefficients, inverse, aliased, log_determinant, rss, n - np.sum(~aliased, 1))
+    rss[rss < PERFECT_FIT * total] = 0
+    df = n - np.sum(~aliased, axis=1)
+    return LinearFit(coefficients, inverse, aliased, log_determinant, rss, df)
 
 
 def weighted_gram(weights: Array, x: Array) -> Array:
+    """X'WX for each row of `weights`, which may be sparse."""
     n, p = x.shape
-    return (weights @ (x[:, :, None] * x[:, None, :]).reshape(n, p * p)).reshape(-1, p, p)
+    outer_products = (x[:, :, None] * x[:, None, :]).reshape(n, p * p)
+    return (weights @ outer_products).reshape(-1, p, p)
 
 
 def least_squares(y: Rows, x: Array, weights: Rows | None = None) -> LinearFit:
@@ -99,7 +115,8 @@ def least_squares(y: Rows, x: Array, weights: Rows | None = None) -> LinearFit:
 
     def weighted_moments(y: Array, weights: Array) -> tuple[Array, ...]:
         weights = np.asarray(weights, dtype=float)
-        weighted, n = weights * y, np.count_nonzero(weights, axis=1)
+        weighted = weights * y
+        n = np.count_nonzero(weights, axis=1)
         return weighted_gram(weights, x), weighted @ x, np.einsum("fs,fs->f", weighted, y), n
 
     if weights is None:
@@ -110,8 +127,9 @@ def least_squares(y: Rows, x: Array, weights: Rows | None = None) -> LinearFit:
 
 def independent_columns(x: Array) -> Array:
     """Which columns add something to those before them."""
-    return ~invert((x.T @ x)[None])[1][0]
+    return ~invert((x.T @ x)[None]).aliased[0]
 
 
 def orthonormal_basis(x: Array) -> Array:
-    return np.linalg.qr(x[:, independent_columns(x)])[0]
+    basis, _ = np.linalg.qr(x[:, independent_columns(x)])
+    return basis

@@ -6,14 +6,17 @@ import numpy as np
 
 from ..runtime.arrays import Array
 
+MAX_SPARSE_SHARE = 1 / 3  # With more values than this, picking them out costs more than it saves.
+
 
 def sparing_zeros(function: Callable[[Array], Array], values: Array) -> Array:
     """A costly function of each value. In a sparse block, the zeros share one call."""
-    stored = values != 0
-    if np.count_nonzero(stored) > values.size / 3:
+    is_nonzero = values != 0
+    if np.count_nonzero(is_nonzero) > MAX_SPARSE_SHARE * values.size:
         return function(values)
-    cells, result = np.flatnonzero(stored), np.full(values.shape, function(np.zeros(1))[0])
-    result.ravel()[cells] = function(values.ravel()[cells])
+    result = np.full(values.shape, function(np.zeros(1))[0])
+    nonzero = np.flatnonzero(is_nonzero)
+    result.ravel()[nonzero] = function(values.ravel()[nonzero])
     return result
 
 
@@ -22,5 +25,5 @@ def log_with_zeros(values: Array, added: float, log: np.ufunc = np.log) -> Array
 
 
 def log_of_positives(values: Array, log: np.ufunc = np.log) -> Array:
-    """0 where the value is."""
-    return sparing_zeros(lambda x: log(x + (x == 0)), values)
+    """The logarithm of each positive value. Zeros stay 0."""
+    return sparing_zeros(lambda x: log(np.where(x == 0, 1.0, x)), values)

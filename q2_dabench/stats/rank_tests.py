@@ -13,11 +13,13 @@ EXACT_BELOW = 50  # R's tests are exact while every group is smaller than this.
 
 def rank_sum(ranks: Array, second: Array) -> tuple[Array, Array, Array]:
     """The second group's excess rank sum, its tie-corrected SD, and the rank-biserial r."""
-    n, n2 = len(second), second.sum()
+    n = len(second)
+    n2 = second.sum()
     pairs = n2 * (n - n2)
     excess = ranks @ second.astype(float) - n2 * (n + 1) / 2
-    spread = np.einsum("fs,fs->f", ranks, ranks) - n * (n + 1) ** 2 / 4
-    return excess, np.sqrt(pairs * spread / (n * (n - 1))), 2 * excess / pairs
+    centred_squares = np.einsum("fs,fs->f", ranks, ranks) - n * (n + 1) ** 2 / 4
+    sd = np.sqrt(pairs * centred_squares / (n * (n - 1)))
+    return excess, sd, 2 * excess / pairs
 
 
 def signed_rank(differences: Array) -> tuple[Array, Array, Array]:
@@ -25,7 +27,8 @@ def signed_rank(differences: Array) -> tuple[Array, Array, Array]:
     zeros = np.sum(differences == 0, axis=1, keepdims=True)
     signed = (midranks(np.abs(differences)) - zeros) * np.sign(differences)
     total = signed.sum(axis=1)
-    return total / 2, np.sqrt(np.sum(signed**2, axis=1)) / 2, total / np.abs(signed).sum(axis=1)
+    sd = np.sqrt(np.sum(signed**2, axis=1)) / 2
+    return total / 2, sd, total / np.abs(signed).sum(axis=1)
 
 
 @kernel
@@ -41,13 +44,17 @@ def count_subset_sums(scores: Array, ways: Array, low: Array, high: Array, origi
     `ways[k, origin + s]` gets the number of size k with sum s, for columns `low[k]` to `high[k]`.
     """
     largest = len(low) - 1
-    low[0], high[0], ways[0, origin] = origin, origin, 1.0
+    low[0] = high[0] = origin
+    ways[0, origin] = 1.0  # The empty subset.
     for item in range(len(scores)):
         score = scores[item]
         for k in range(min(item + 1, largest), 0, -1):
-            first, last = low[k - 1], high[k - 1]
-            if k == item + 1:
-                low[k], high[k] = first + score, first + score - 1
+            # A subset of size k that ends with this item extends one of size k - 1.
+            first = low[k - 1]
+            last = high[k - 1]
+            if k == item + 1:  # The first of its size: the row starts empty.
+                low[k] = first + score
+                high[k] = low[k] - 1
             for column in range(high[k] + 1, last + score + 1):
                 ways[k, column] = 0.0
             high[k] = last + score
@@ -62,7 +69,8 @@ def _untied_subset_sums(n: int, largest: int) -> Array:
 
 
 def _doubled_tail(ways: Array) -> Array:
-    lower, upper = np.cumsum(ways), np.cumsum(ways[::-1])[::-1]
+    lower = np.cumsum(ways)
+    upper = np.cumsum(ways[::-1])[::-1]
     return np.minimum(2 * np.minimum(lower, upper) / ways.sum(), 1)
 
 

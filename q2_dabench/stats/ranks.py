@@ -1,5 +1,7 @@
 """Sorting and ranking of many rows."""
 
+import math
+
 import numpy as np
 
 from ..runtime.arrays import Array
@@ -7,6 +9,13 @@ from ..runtime.blocks import derive
 from ..runtime.compiled import kernel
 
 MAX_COMPARED_DIRECTLY = 100  # Up to a group of this size, comparing all pairs is the quickest.
+MAX_DESCENTS = 0.15  # Rows with a smaller share of steps down count as mostly in order.
+AT_ONCE = 4  # Values compared in one round, which the loops below spell out.
+VECTOR_WIDTH = 32  # Rows are padded to whole vector instructions.
+# The buckets span the range of a few values, widened on each side. This affects speed alone.
+RANGE_SAMPLE = 32
+RANGE_MARGIN = 0.15
+MIN_RANGE = 1e-20
 
 
 @kernel
@@ -24,9 +33,11 @@ def _share_tied_ranks(values: Array, order: Array, ranks: Array) -> None:
 def _midranks(values: Array) -> Array:
     values = np.ascontiguousarray(values, dtype=np.float64)
     # The stable sort merges runs, so it is the quicker on rows that are mostly in order or zero.
-    in_runs = np.count_nonzero(values[:, 1:] < values[:, :-1]) < 0.15 * values.size
+    descents = np.count_nonzero(values[:, 1:] < values[:, :-1])
+    in_runs = descents < MAX_DESCENTS * values.size
+    order = np.argsort(values, axis=1, kind="stable" if in_runs else None)
     ranks = np.empty(values.shape)
-    _share_tied_ranks(values, np.argsort(values, axis=1, kind="stable" if in_runs else None), ranks)
+    _share_tied_ranks(values, order, ranks)
     return ranks
 
 
@@ -42,10 +53,13 @@ def bucket_sort(values: Array, ordered: Array, order: Array, buckets: Array, sta
     `buckets` (as long as `values`) and `starts` (twice that) are unsigned work space.
     """
     n = len(values)
-    low, high = values[0], values[0]
+    low = high = values[0]
     for i in range(n):
-        low, high = min(low, values[i]), max(high, values[i])
+        low = min(low, values[i])
+        high = max(high, values[i])
     scale = (len(starts) - 2) / float(high - low) if high > low else 0.0
+
+    # A counting sort by bucket.
     for i in range(len(starts)):
         starts[i] = 0
     for i in range(n):
@@ -54,11 +68,16 @@ def bucket_sort(values: Array, ordered: Array, order: Array, buckets: Array, sta
         starts[buckets[i]] += np.uint32(1)
     filled = np.uint32(0)
     for i in range(len(starts)):
-        filled, starts[i] = np.uint32(filled + starts[i]), filled
+        size = starts[i]
+        starts[i] = filled
+        filled = np.uint32(filled + size)
     for i in range(n):
         place = starts[buckets[i]]
         starts[buckets[i]] = place + np.uint32(1)
-        ordered[place], order[place] = values[i], i
+        ordered[place] = values[i]
+        order[place] = i
+
+    # An insertion sort, which moves a value only within its bucket.
     one = np.uint64(1)  # Unsigned indices spare the check for negative ones.
     for i in range(1, n):
         j = np.uint64(i)
@@ -66,23 +85,27 @@ def bucket_sort(values: Array, ordered: Array, order: Array, buckets: Array, sta
         if value < ordered[j - one]:
             index = order[j]
             while j > 0 and ordered[j - one] > value:
-                ordered[j], order[j] = ordered[j - one], order[j - one]
+                ordered[j] = ordered[j - one]
+                order[j] = order[j - one]
                 j -= one
-            ordered[j], order[j] = value, index
+            ordered[j] = value
+            order[j] = index
 
 
 @kernel
-def _rank_rows(values: Array, ranks: Array, ordered: Array, work: Array, starts: Array) -> None:
-    order, buckets = work[0], work[1]
+def _rank_rows(
+    values: Array, ranks: Array, ordered: Array, space: tuple[Array, Array, Array]
+) -> None:
+    order, buckets, starts = space
     for row in range(len(values)):
         bucket_sort(values[row], ordered, order, buckets, starts)
         for position in range(len(order)):
             ranks[row, order[position]] = position + 1
 
 
-def sorting_space(n: int) -> tuple[Array, Array]:
-    """Work space for `bucket_sort`: `order` and `buckets` in one array, then `starts`."""
-    return np.empty((2, n), np.uint32), np.empty(2 * n, np.uint32)
+def sorting_space(n: int) -> tuple[Array, Array, Array]:
+    """`order`, `buckets` and `starts`, for a `bucket_sort` of up to n values."""
+    return np.empty(n, np.uint32), np.empty(n, np.uint32), np.empty(2 * n, np.uint32)
 
 
 def untied_ranks(values: Array) -> Array:
@@ -90,7 +113,7 @@ def untied_ranks(values: Array) -> Array:
     n = values.shape[-1]
     rows = np.ascontiguousarray(values).reshape(-1, n)
     ranks = np.empty(rows.shape, np.float32)
-    _rank_rows(rows, ranks, np.empty(n, np.float32), *sorting_space(n))
+    _rank_rows(rows, ranks, np.empty(n, np.float32), sorting_space(n))
     return ranks.reshape(values.shape)
 
 
@@ -104,14 +127,15 @@ def _add_wins(a: float, b: float, c: float, d: float, others: Array, counts: Arr
 @kernel
 def _compare_all(values: Array, few: Array, many: Array, wins: Array, space: tuple) -> None:
     """Per row, the pairs in which the value from `few` is below that from `many`."""
-    own, others, counts = space
+    of_few, of_many, counts = space
     for row in range(len(values)):
         for i in range(len(few)):
-            own[i] = values[row, few[i]]
+            of_few[i] = values[row, few[i]]
         for i in range(len(many)):
-            others[i], counts[i] = values[row, many[i]], 0
-        for i in range(0, len(few), 4):
-            _add_wins(own[i], own[i + 1], own[i + 2], own[i + 3], others, counts)
+            of_many[i] = values[row, many[i]]
+            counts[i] = 0
+        for i in range(0, len(few), AT_ONCE):
+            _add_wins(of_few[i], of_few[i + 1], of_few[i + 2], of_few[i + 3], of_many, counts)
         below = 0
         for i in range(len(many)):
             below += counts[i]
@@ -125,18 +149,23 @@ def _compare_in_buckets(
     """As `_compare_all`, in linear time.
 
     `few` is put in buckets, unsorted. A value of `many` is then compared with its own bucket only.
+    ALDEx2 ranks its table 128 times, which takes three to twelve times as long by `argsort`.
     """
-    one, zero = np.uint32(1), np.uint32(0)
+    zero = np.uint32(0)
+    one = np.uint32(1)
     for row in range(len(values)):
         x = values[row]
         low = high = x[few[0]]
-        for i in few[:32]:
-            low, high = min(low, x[i]), max(high, x[i])
+        for i in few[:RANGE_SAMPLE]:
+            low = min(low, x[i])
+            high = max(high, x[i])
         top = np.float32(len(ends) - 2)
-        scale = top / (np.float32(1.3) * (high - low) + np.float32(1e-20))
-        low -= np.float32(0.15) * (high - low)
+        scale = top / (np.float32(1 + 2 * RANGE_MARGIN) * (high - low) + np.float32(MIN_RANGE))
+        low -= np.float32(RANGE_MARGIN) * (high - low)
         for i in range(len(x)):
             buckets[i] = np.int32(min(max((x[i] - low) * scale, np.float32(0)), top))
+
+        # A counting sort of `few`. It moves each bucket's end down to its start.
         ends[:] = zero
         for i in few:
             ends[buckets[i]] += one
@@ -147,14 +176,16 @@ def _compare_in_buckets(
         for i in few:
             ends[buckets[i]] -= one
             ordered[ends[buckets[i]]] = x[i]
+
         below = np.int64(0)
         for i in many:
-            at, value = np.uint64(ends[buckets[i]]), x[i]
+            value = x[i]
+            at = np.uint64(ends[buckets[i]])
             # Later buckets hold only larger values, so reading beyond this one does no harm.
             while True:
-                for k in range(4):
+                for k in range(AT_ONCE):
                     below += ordered[at + np.uint64(k)] < value
-                at += np.uint64(4)
+                at += np.uint64(AT_ONCE)
                 if at >= ends[buckets[i] + one]:
                     break
             below += np.int64(ends[buckets[i]])
@@ -163,18 +194,22 @@ def _compare_in_buckets(
 
 def untied_rank_sums(values: Array, members: Array) -> Array:
     """Per row, the sum of `untied_ranks` over some columns, without sorting."""
-    n, size = len(members), int(members.sum())
-    few, many = (
-        np.flatnonzero(side).astype(np.uint32)
-        for side in ((members, ~members) if 2 * size <= n else (~members, members))
-    )
-    values, wins = np.ascontiguousarray(values), np.empty(len(values))
-    own = np.full(len(few) + 4, np.inf, np.float32)
+    values = np.ascontiguousarray(values)
+    n = len(members)
+    size = int(members.sum())
+    members_are_few = 2 * size <= n
+    in_few = members if members_are_few else ~members
+    few = np.flatnonzero(in_few).astype(np.uint32)
+    many = np.flatnonzero(~in_few).astype(np.uint32)
+    of_few = np.full(len(few) + AT_ONCE, np.inf, np.float32)  # The padding is below nothing.
+    wins = np.empty(len(values))
     if len(few) <= MAX_COMPARED_DIRECTLY:
-        width = (len(many) + 31) // 32 * 32  # Whole vector instructions.
-        padded = own, np.zeros(width, np.float32), np.zeros(width, np.int32)
-        _compare_all(values, few, many, wins, padded)
+        width = math.ceil(len(many) / VECTOR_WIDTH) * VECTOR_WIDTH
+        space = of_few, np.zeros(width, np.float32), np.zeros(width, np.int32)
+        _compare_all(values, few, many, wins, space)
     else:
-        space = np.empty(n, np.uint32), np.empty(2 * len(few), np.uint32)
-        _compare_in_buckets(values, few, many, wins, *space, own)
-    return size * (size + 1) / 2 + (size * (n - size) - wins if 2 * size <= n else wins)
+        buckets = np.empty(n, np.uint32)
+        ends = np.empty(2 * len(few), np.uint32)
+        _compare_in_buckets(values, few, many, wins, buckets, ends, of_few)
+    mann_whitney_u = len(few) * len(many) - wins if members_are_few else wins
+    return size * (size + 1) / 2 + mann_whitney_u

@@ -1,4 +1,8 @@
-"""Order statistics without branches, several times quicker than the older NumPy's `partition`."""
+"""Order statistics by a quickselect whose loops have no branches.
+
+NumPy's `partition` is quicker where it has vector code for the processor. Where it has none, it
+takes four times as long as this, which adds half to the time of ALDEx2 on a small study.
+"""
 
 import numpy as np
 
@@ -9,22 +13,28 @@ from ..runtime.compiled import kernel
 @kernel
 def _select_rows(values: Array, rank: int, out: Array) -> None:
     for row in range(len(values)):
-        left, k = values[row], rank
+        candidates = values[row]
+        k = rank
         while True:
-            a, b, c = left[0], left[len(left) // 2], left[len(left) - 1]
-            pivot, below, above = max(min(a, b), min(max(a, b), c)), 0, 0
-            for i in range(len(left)):
-                below += left[i] < pivot
-                above += left[i] > pivot
-            if below <= k < len(left) - above:
+            n = len(candidates)
+            a, b, c = candidates[0], candidates[n // 2], candidates[n - 1]
+            pivot = max(min(a, b), min(max(a, b), c))  # The median of the three.
+            below = above = 0
+            for i in range(n):
+                below += candidates[i] < pivot
+                above += candidates[i] > pivot
+            if below <= k < n - above:
                 out[row] = pivot
                 break
-            lower, kept = k < below, np.uint64(0)
-            k -= 0 if lower else len(left) - above
-            for i in range(len(left)):
-                left[kept] = value = left[i]
-                kept += np.uint64(value < pivot if lower else value > pivot)
-            left = left[:kept]
+            keep_lower = k < below
+            if not keep_lower:
+                k -= n - above
+            kept = np.uint64(0)
+            for i in range(n):
+                value = candidates[i]
+                candidates[kept] = value
+                kept += np.uint64(value < pivot if keep_lower else value > pivot)
+            candidates = candidates[:kept]
 
 
 def order_statistic(values: Array, rank: int) -> Array:

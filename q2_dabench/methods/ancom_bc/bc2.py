@@ -1,4 +1,20 @@
-"""ANCOM-BC2: as ANCOM-BC with zeros as missing values, and a check on what that does."""
+"""ANCOM-BC2: as ANCOM-BC with zeros as missing values, and a check on what that does.
+
+Paper: Lin and Peddada (2024), doi:10.1038/s41592-023-02092-7.
+Original: `ancombc2` of ANCOMBC 2.6.1, with fixed effects, no filter and no structural zeros.
+
+Model. For feature i in the samples j that have it, with theta the sampling fraction,
+
+    ln(count_ij) - its mean over j = theta_j + x_j' beta_i + error_ij.
+
+beta and theta are fitted in turn, theta is corrected for the bias, and beta is fitted again. With
+s0 the 5th percentile of the first term over the features, a t-test uses the variance
+
+    (sandwich SE + SE of the bias)^2 + s0.
+
+Departures: q is Benjamini and Hochberg's, where the original's default is Holm's. A feature with
+no estimate stays in the family with p = 1, as in the original, but casts no vote.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,11 +32,16 @@ from ...study.options import Options
 from ..outcome import Outcome, from_p
 from .bias import corrected, sandwich
 
+# The original's settings. Its alternating fit stops early, so the numbers depend on them.
+MAX_ROUNDS = 20
+TOLERANCE = 0.01
+PER_MISSING_SAMPLE = 0.1  # Added to every entry of the sandwich's middle matrix.
+S0_QUANTILE = 0.05
 PSEUDOCOUNTS = np.linspace(0.01, 0.5, 50)
 
 
 class Logs(NamedTuple):
-    """All hold values in the same cells, those with a count."""
+    """All hold values in the same places: where there is a count."""
 
     present: sparse.csr_matrix
     logs: sparse.csr_matrix
@@ -33,24 +54,29 @@ def prepare(data: Abundances) -> Logs:
     def like_counts(values: Array) -> sparse.csr_matrix:
         return sparse.csr_matrix((values, counts.indices, counts.indptr), counts.shape)
 
-    logs, seen = like_counts(np.log(counts.data)), counts.getnnz(axis=1)
-    centred = like_counts(logs.data - np.repeat(logs.sum(axis=1).A1 / seen, seen))
+    logs = like_counts(np.log(counts.data))
+    seen = counts.getnnz(axis=1)
+    means = logs.sum(axis=1).A1 / seen
+    centred = like_counts(logs.data - np.repeat(means, seen))
     return Logs(like_counts(np.ones(counts.nnz)), logs, centred)
 
 
 def _covariance(residuals: sparse.csr_matrix, x: Array) -> Array:
-    """The original adds 0.1 to every cell of the middle matrix for each missing sample."""
     missing = len(x) - residuals.getnnz(axis=1)
-    return sandwich(residuals.power(2), x, 0.1 * missing[:, None, None])
+    return sandwich(residuals.power(2), x, PER_MISSING_SAMPLE * missing[:, None, None])
 
 
 class _Regression:
     """Each feature on the samples where it is present, given the samples' offsets."""
 
     def __init__(self, y: sparse.csr_matrix, present: sparse.csr_matrix, x: Array) -> None:
-        self.y, self.present, self.x = y, present, x
+        self.y = y
+        self.present = present
+        self.x = x
         self.inverse, self.aliased, _ = invert(weighted_gram(present, x))
-        self.cross, self.sums, self.seen = y @ x, y.sum(axis=0).A1, present.getnnz(axis=0)
+        self.cross = y @ x
+        self.sample_sums = y.sum(axis=0).A1
+        self.features_seen = present.getnnz(axis=0)
 
     def coefficients(self, offsets: Array) -> Array:
         cross = self.cross - self.present @ (self.x * offsets[:, None])
@@ -62,20 +88,22 @@ class _Regression:
     def alternate(self) -> tuple[Array, Array]:
         offsets = np.zeros(len(self.x))
         coefficients = self.coefficients(offsets)
-        for _ in range(20):
+        for _ in range(MAX_ROUNDS):
             update = self.coefficients(offsets)
-            new_offsets = np.nan_to_num((self.sums - self.fitted_sums(update)) / self.seen)
+            residual_sums = self.sample_sums - self.fitted_sums(update)
+            new_offsets = np.nan_to_num(residual_sums / self.features_seen)
             change = np.sum((update - coefficients) ** 2) + np.sum((new_offsets - offsets) ** 2)
-            coefficients, offsets = update, new_offsets
-            if change <= 0.01**2:
+            coefficients = update
+            offsets = new_offsets
+            if change <= TOLERANCE**2:
                 break
         return coefficients, offsets
 
     def covariance(self, coefficients: Array, offsets: Array) -> Array:
         residuals = self.y.copy()
         residuals.data -= offsets[residuals.indices]
-        for own, column in zip(coefficients.T, self.x.T, strict=True):
-            residuals.data -= np.repeat(own, residuals.getnnz(axis=1)) * column[residuals.indices]
+        for beta, column in zip(coefficients.T, self.x.T, strict=True):
+            residuals.data -= np.repeat(beta, residuals.getnnz(axis=1)) * column[residuals.indices]
         return _covariance(residuals, self.x)
 
 
@@ -83,60 +111,85 @@ def _levels_seen(present: sparse.csr_matrix, codes: Array) -> Array:
     return present @ np.eye(codes.max() + 1)[codes] > 0
 
 
-def _is_stable(
-    prepared: Logs, offsets: Array, design: Design, outcome: Outcome, alpha: float
-) -> Array:
-    """Whether every pseudocount leaves the raw p-value on the same side of alpha."""
-    x, contrasts = design.matrix, design.contrasts(design.matrix)
-    # The response is linear in the log pseudocount, so two fits give all fifty.
-    base = derive(lambda logs: logs - offsets, from_sparse(prepared.logs))
-    zeros = derive(lambda present: 1 - present, from_sparse(prepared.present))
-    fixed, varying = least_squares(base, x), least_squares(zeros, x)
-    at_zeros = np.column_stack([offsets, x])
-    at_zeros = at_zeros.sum(axis=0) - prepared.present @ at_zeros
-    mixed = -at_zeros[:, 0] - np.sum(fixed.coefficients * at_zeros[:, 1:], axis=1)
-    t = np.log(PSEUDOCOUNTS)[:, None, None]
-    effect = contrasts @ fixed.coefficients.T + t * (contrasts @ varying.coefficients.T)
-    variance = (fixed.rss + 2 * t * mixed + t**2 * varying.rss) / fixed.df
-    size = np.abs(effect) / np.sqrt(variance * fixed.unscaled_variance(contrasts))
-    small = outcome.p <= alpha
-    closest = np.where(small, size.min(axis=0), size.max(axis=0))
-    return (student_p(closest, fixed.df) <= alpha) == small
-
-
-def test(prepared: Logs, design: Design, options: Options) -> Outcome:
-    present, _, y = prepared
-    x = design.unscaled_matrix
-    contrasts = design.contrasts(x, scaled=False)
-    fitted = np.ones(y.shape[0], bool)
+def _can_be_fitted(present: sparse.csr_matrix, design: Design) -> Array:
+    """The features that are seen in at least two levels of every factor."""
+    fitted = np.ones(present.shape[0], bool)
     for factor in (design.tested, *design.covariates):
         if factor.levels:
             fitted &= _levels_seen(present, factor.values).sum(axis=1) > 1
-    regression = _Regression(y[fitted], present[fitted], x)
+    return fitted
+
+
+def _has_no_estimate(regression: _Regression, design: Design, contrasts: Array) -> Array:
+    if design.is_numeric:
+        return (contrasts != 0) @ regression.aliased.T
+    seen = _levels_seen(regression.present, design.tested.values)
+    return ~seen[:, np.array(design.pairs)].all(axis=2).T
+
+
+def _standard_errors(covariance: Array, bias_variance: Array, contrasts: Array) -> Array:
+    sandwich_se = np.sqrt(contrast_variance(covariance, contrasts))
+    bias_se = np.sqrt(contrasts**2 @ bias_variance)
+    variance = np.square(sandwich_se + bias_se)
+    s0 = np.quantile(variance, S0_QUANTILE, axis=1, keepdims=True)
+    return np.sqrt(variance + s0)
+
+
+def _t_by_pseudocount(prepared: Logs, offsets: Array, design: Design) -> tuple[Array, Array]:
+    """|t| of least squares with zeros replaced, by pseudocount, contrast and feature; and its df.
+
+    The response is base + ln(pseudocount) is_zero. So the fits of those two, and the product of
+    their residuals, give the fit at every pseudocount.
+    """
+    x = design.matrix
+    contrasts = design.contrasts(x)
+    base = least_squares(derive(lambda logs: logs - offsets, from_sparse(prepared.logs)), x)
+    is_zero = least_squares(derive(lambda present: 1 - present, from_sparse(prepared.present)), x)
+    offsets_at_zeros = offsets.sum() - prepared.present @ offsets
+    x_at_zeros = x.sum(axis=0) - prepared.present @ x
+    product = -offsets_at_zeros - np.sum(base.coefficients * x_at_zeros, axis=1)
+
+    logs = np.log(PSEUDOCOUNTS)[:, None, None]
+    effect = contrasts @ base.coefficients.T + logs * (contrasts @ is_zero.coefficients.T)
+    rss = base.rss + 2 * logs * product + logs**2 * is_zero.rss
+    se = np.sqrt(rss / base.df * base.unscaled_variance(contrasts))
+    return np.abs(effect) / se, base.df
+
+
+def _is_stable(prepared: Logs, offsets: Array, design: Design, p: Array, alpha: float) -> Array:
+    """Whether every pseudocount leaves the raw p-value on the same side of alpha."""
+    t, df = _t_by_pseudocount(prepared, offsets, design)
+    small = p <= alpha
+    least_favourable = np.where(small, t.min(axis=0), t.max(axis=0))
+    return (student_p(least_favourable, df) <= alpha) == small
+
+
+def test(prepared: Logs, design: Design, options: Options) -> Outcome:
+    x = design.unscaled_matrix
+    contrasts = design.contrasts(x, scaled=False)
+    fitted = _can_be_fitted(prepared.present, design)
+    regression = _Regression(prepared.centred[fitted], prepared.present[fitted], x)
 
     coefficients, offsets = regression.alternate()
     covariance = regression.covariance(coefficients, offsets)
     unbiased, _, bias_variance = corrected(coefficients, covariance, np.eye(x.shape[1]))
     # Features without a fit still count towards the offsets, with a fitted value of 0.
-    offsets = (y.sum(axis=0).A1 - regression.fitted_sums(unbiased.T)) / present.getnnz(axis=0)
+    residual_sums = prepared.centred.sum(axis=0).A1 - regression.fitted_sums(unbiased.T)
+    offsets = residual_sums / prepared.present.getnnz(axis=0)
     coefficients = regression.coefficients(offsets)
     covariance = regression.covariance(coefficients, offsets)
 
-    nothing = sparse.csr_matrix((np.sum(~fitted), len(x)))  # These count in the percentile.
-    covariance = np.concatenate([covariance, _covariance(nothing, x)])
-    own = contrast_variance(covariance, contrasts)
-    variance = np.square(np.sqrt(own) + np.sqrt(contrasts**2 @ bias_variance))
-    variance = variance[:, : fitted.sum()] + np.quantile(variance, 0.05, axis=1, keepdims=True)
-    unknown = (contrasts != 0) @ regression.aliased.T
-    if not design.is_numeric:
-        seen = _levels_seen(regression.present, design.tested.values)
-        unknown = ~seen[:, np.array(design.pairs)].all(axis=2).T
-    effect, se = np.where(unknown, np.nan, contrasts @ coefficients.T), np.sqrt(variance)
+    # They count towards s0 too, as if every sample were missing.
+    all_missing = sparse.csr_matrix((np.sum(~fitted), len(x)))
+    covariance = np.concatenate([covariance, _covariance(all_missing, x)])
+    se = _standard_errors(covariance, bias_variance, contrasts)[:, : fitted.sum()]
+    effect = contrasts @ coefficients.T
+    effect[_has_no_estimate(regression, design, contrasts)] = np.nan
+    t = effect / se
     df = regression.present.getnnz(axis=1) - np.sum(~regression.aliased, axis=1)
-    p = student_p(effect / se, np.where(df > 0, df, np.nan))
-    raw = from_p(effect, effect / se, p, options.alpha, se=se).to_all_features(fitted)
+    p = student_p(t, np.where(df > 0, df, np.nan))
+    raw = from_p(effect, t, p, options.alpha, se=se).to_all_features(fitted)
 
-    # Untestable features stay in the family with p = 1, but cast no vote.
     outcome = from_p(raw.effect, raw.statistic, np.nan_to_num(raw.p, nan=1), options.alpha)
-    stable = _is_stable(prepared, offsets, design, outcome, options.alpha)
+    stable = _is_stable(prepared, offsets, design, outcome.p, options.alpha)
     return replace(outcome, tested=raw.tested, extras=raw.extras | {"passed_sensitivity": stable})

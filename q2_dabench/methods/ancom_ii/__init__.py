@@ -1,97 +1,135 @@
-"""ANCOM-II: counts, for each feature, the others against which its log-ratio differs."""
+"""ANCOM-II: counts, for each feature, the others against which its log-ratio differs.
+
+Paper: Kaul, Mandal, Davidov and Peddada (2017), doi:10.3389/fmicb.2017.02114.
+Original: `feature_table_pre_process` and `ANCOM` of the script ANCOM 2.1.
+
+Model. For each pair of the m features, with counts y,
+
+    ln((y_i + 1) / (y_j + 1)) ~ column + covariates + (1 | subject)
+
+is tested for the column: by the rank-sum test for plain groups (`ranks`), and otherwise by a linear
+or mixed model (`models`). W_i counts the p_ij that Benjamini and Hochberg's rule rejects among the
+m of feature i, where p_ii = 1. A feature is called if W_i > 0.9 (m - 1). There is no p or q.
+
+Departures:
+- True ratios are ranked, so ties do not depend on the rounding of logarithms.
+- The exact test runs only for the pairs that could change a W (`screen`).
+- The tested column is adjusted for the covariates. The script enters it first in a sequential
+  table, where it is not.
+- The effect is the CLR difference of counts plus 1. The script's is kept as `script_effect`.
+- Outliers are assigned to their own samples, whatever the samples' order.
+- A table with too many pairs is skipped (`limit`).
+"""
 
 import numpy as np
 
 from ...runtime.arrays import Array
 from ...runtime.blocks import Rows, cache_if_small, derive, per_row
-from ...stats.rank_tests import EXACT_BELOW
 from ...study.abundances import Abundances
 from ...study.design import Design
 from ...study.options import Options
 from ..outcome import NotApplicable, Outcome
+from .limit import require_feasible
 from .models import model_p_values
 from .pairs import bands, rejections
-from .ranks import rank_p_values
+from .screen import rank_p_values
 from .zeros import find_outliers, structural_zeros
 
-MAX_ZEROS, MIN_READS, CALLING_SHARE = 0.9, 1000, 0.9
-# Features squared, times a pair's cost in ranked samples. The limit is about an hour on one core.
-MAX_WORK, PAIR_COST, MIXED_MODEL_COST = 5e11, 100, 800
+# The script's settings in Nearing et al. (2022).
+MAX_ZERO_SHARE = 0.9
+MIN_READS = 1000
+CALLING_SHARE = 0.9
+
+MIN_IN_GROUP = 2  # For a variance in each of two groups.
 
 
 def prepare(data: Abundances) -> Abundances:
     return data  # Every pair's ranks would not fit in memory.
 
 
-def _own_filters(counts: Rows, design: Design) -> tuple[Array, Array]:
-    features = per_row(lambda y: np.sum(y == 0, 1) / np.sum(~np.isnan(y), 1) < MAX_ZEROS, counts)
+def _without_outliers(counts: Array, design: Design) -> Rows:
+    """From here on, NaN marks an outlier."""
+    outliers = find_outliers(counts, design.in_second_group)
+    return cache_if_small(derive(lambda rows, out: np.where(out, np.nan, rows), counts, outliers))
+
+
+def _zero_share(counts: Array) -> Array:
+    return np.sum(counts == 0, axis=1) / np.sum(~np.isnan(counts), axis=1)
+
+
+def _published_filters(counts: Rows, design: Design) -> tuple[Array, Array]:
+    """The features, and then the samples, that the script keeps."""
+    features = per_row(_zero_share, counts) < MAX_ZERO_SHARE
     samples = np.nansum(counts[features], axis=0) >= MIN_READS
     if features.sum() < 2:
         raise NotApplicable("Its own filter leaves under two features with under 90% zeros.")
-    left = design.tested.values[samples]
-    if len(left) < 4 or not design.is_numeric and np.bincount(left, minlength=2).min() < 2:
+    if design.is_numeric:
+        enough = samples.sum() >= 2 * MIN_IN_GROUP
+    else:
+        enough = np.bincount(design.tested.values[samples], minlength=2).min() >= MIN_IN_GROUP
+    if not enough:
         raise NotApplicable(f"Its own filter leaves too few samples with {MIN_READS} reads.")
     return features, samples
 
 
-def _require_feasible(features: int, design: Design) -> None:
-    n = len(design.matrix)
-    cost = (PAIR_COST if design.subjects is None else MIXED_MODEL_COST) + n / 20
-    if design.is_plain:
-        exact = np.bincount(design.tested.values).max() < EXACT_BELOW
-        cost = PAIR_COST + n + exact * n**3 / 150  # As measured, with the pairs that are screened.
-    most = int(np.sqrt(MAX_WORK / cost))
-    if features > most:
-        raise NotApplicable(
-            f"It tests every pair of the {features:,} features that pass its filter, which would "
-            f"take hours. With these samples its limit is {most:,} features. Raise "
-            "`min_prevalence`, or choose a `level`."
-        )
+def _w_statistic(counts: Array, design: Design, alpha: float) -> Array:
+    """`counts` include the pseudocount."""
 
-
-def test(data: Abundances, design: Design, options: Options) -> Outcome:
-    table: Rows = data.counts
-    by_group = options.ancom_structural_zeros and not design.is_numeric
-    if by_group:
-        outliers = find_outliers(data.counts, design.in_second_group)
-        table = cache_if_small(
-            derive(lambda rows, out: np.where(out, np.nan, rows), table, outliers)
-        )
-    features, samples = _own_filters(table, design)
-    design = design.take(samples)
-    _require_feasible(int(features.sum()), design)
-    counts = table[features].compress(samples, axis=1)
-    structural = (
-        structural_zeros(counts, design.in_second_group)
-        if by_group
-        else np.zeros(len(counts), bool)
-    )
-
-    w = np.full(len(counts), np.inf)
-    compared = counts[~structural] + 1
-    found = [np.zeros(0)]
-    for band in bands(len(compared)):
+    def p_values(band: slice) -> Array:
         if design.is_plain:
-            p = rank_p_values(compared, design.in_second_group, options.alpha, band)
-        else:
-            p = model_p_values(np.log(compared), design, band)
-        found.append(rejections(p, options.alpha))
-        del p
-    w[~structural] = np.concatenate(found)
+            return rank_p_values(counts, design.in_second_group, alpha, band)
+        return model_p_values(np.log(counts), design, band)
 
-    # The script's own effect gives zeros a CLR of 0, which can reverse its sign.
-    logs = data.log_counts[features].compress(samples, axis=1)
+    w = np.empty(len(counts))
+    for band in bands(len(counts)):
+        w[band] = rejections(p_values(band), alpha)
+    return w
+
+
+def _clr_effect(logs: Array, structural: Array, design: Design) -> Array:
+    """A structural zero gets the plain log difference, which points away from the empty group."""
     effect = design.estimate(logs - logs.mean(axis=0)).effect[0]
     if structural.any():
         effect[structural] = design.estimate(logs[structural]).effect[0]
-    zeroed = np.log(np.maximum(data.counts[np.ix_(features, samples)], 1))
-    seen = data.present[np.ix_(features, samples)]
-    zeroed = (zeroed - zeroed.mean(axis=0, where=seen)) * seen
-    plotted = Design(design.tested).estimate(zeroed).effect[0]
-    no_p = np.full(len(w), np.nan)
-    called = w > CALLING_SHARE * (len(compared) - 1)
+    return effect
+
+
+def _script_effect(counts: Array, design: Design) -> Array:
+    """What the script plots. It is unadjusted, and zeros get a CLR of 0, which can reverse it."""
+    present = counts > 0
+    logs = np.log(np.maximum(counts, 1))
+    clr = np.where(present, logs - logs.mean(axis=0, where=present), 0)
+    return Design(design.tested).estimate(clr).effect[0]
+
+
+def test(data: Abundances, design: Design, options: Options) -> Outcome:
+    classify_zeros = options.ancom_structural_zeros and not design.is_numeric
+    table = _without_outliers(data.counts, design) if classify_zeros else data.counts
+    features, samples = _published_filters(table, design)
+    design = design.take(samples)
+    require_feasible(int(features.sum()), design)
+
+    def filtered(values: Rows) -> Array:
+        return values[features].compress(samples, axis=1)
+
+    counts = filtered(table)
+    structural = np.zeros(len(counts), bool)
+    if classify_zeros:
+        structural = structural_zeros(counts, design.in_second_group)
+    compared = counts[~structural] + 1
+    w = np.full(len(counts), np.inf)  # A structural zero is called without a test.
+    w[~structural] = _w_statistic(compared, design, options.alpha)
+
     note = f"Its own filter drops {np.sum(~samples)} samples under {MIN_READS} reads."
-    return Outcome(
-        effect, w, no_p, no_p, called, np.ones(len(w), bool), {"script_effect": plotted},
-        samples=int(samples.sum()), note="" if samples.all() else note,
-    ).to_all_features(features)  # fmt: skip
+    outcome = Outcome(
+        effect=_clr_effect(filtered(data.log_counts), structural, design),
+        statistic=w,
+        p=np.full(len(w), np.nan),
+        q=np.full(len(w), np.nan),
+        significant=w > CALLING_SHARE * (len(compared) - 1),
+        tested=np.ones(len(w), bool),
+        extras={"script_effect": _script_effect(filtered(data.counts), design)},
+        samples=int(samples.sum()),
+        note="" if samples.all() else note,
+    )
+    return outcome.to_all_features(features)

@@ -1,4 +1,11 @@
-"""ANCOM-II's linear and mixed models of every pair's log-ratio."""
+"""ANCOM-II's linear and mixed models of every pair's log-ratio.
+
+A log-ratio is the difference of two features' logs. So its cross-products, which are all that a fit
+needs (see `stats.mixed`), follow from those of the features, without forming it.
+"""
+
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,75 +15,102 @@ from ...stats.mixed import Strata, membership, stratify
 from ...study.design import Design
 from .pairs import fill_band
 
+# A ratio is constant if it keeps less than this share of its top's sum of squares: the rounding of
+# a difference of sums over some thousands of samples.
+CONSTANT_RATIO = 1e-12
 
-def _stratum_parts(columns: Array, subjects: Array) -> tuple[list[Array], Array, Array]:
-    """As `stratify`, but each stratum as rows whose products are the moments of any two columns."""
+
+class _Factors(NamedTuple):
+    """As `Strata`, with each stratum as rows whose products are the moments of any two columns."""
+
+    parts: list[Array]
+    sizes: Array
+    subjects: Array
+
+
+def _factorise(columns: Array, subjects: Array) -> _Factors:
     per_subject = np.bincount(subjects)
     sums = membership(subjects) @ columns
     sizes, how_many = np.unique(per_subject, return_counts=True)
-    within = (columns - (sums / per_subject[:, None])[subjects])[per_subject[subjects] > 1]
+    deviations = columns - (sums / per_subject[:, None])[subjects]
+    within = deviations[per_subject[subjects] > 1]
     between = [sums[per_subject == size] / np.sqrt(size) for size in sizes]
-    return [within, *between], np.append(0, sizes), np.append(0, how_many)
+    return _Factors([within, *between], np.append(0, sizes), np.append(0, how_many))
 
 
 def _nlme_df(strata: Strata, design: Design) -> Array:
     """Degrees of freedom at the level where the tested column varies."""
     assert design.subjects is not None
-    first = np.unique(design.subjects, return_index=True)[1][design.subjects]
-    within = np.any(design.matrix != design.matrix[first], axis=0)
-    subjects, n = strata.subjects[:, 1:].sum(axis=1), strata.subjects @ strata.sizes
-    return n - subjects - within.sum() if within[1] else subjects - np.sum(~within)
+    _, first_of_subject = np.unique(design.subjects, return_index=True)
+    varies_within = np.any(design.matrix != design.matrix[first_of_subject[design.subjects]], 0)
+    if varies_within[design.tested_columns.start]:
+        return strata.n_samples - strata.n_subjects - varies_within.sum()
+    return strata.n_subjects - np.sum(~varies_within)
 
 
 def _p_values(strata: Strata, design: Design) -> Array:
-    ratio = np.zeros(len(strata.moments)) if design.subjects is None else strata.best_ratio()
-    estimates = strata.fit(ratio).estimates(design.contrasts(design.matrix))
-    if design.subjects is not None:
-        estimates = estimates._replace(df=_nlme_df(strata, design))
-    return estimates.p[0]
+    contrasts = design.contrasts(design.matrix)
+    if design.subjects is None:
+        return strata.fit(np.zeros(len(strata.moments))).estimates(contrasts).p[0]
+    estimates = strata.fit(strata.best_ratio()).estimates(contrasts)
+    return estimates._replace(df=_nlme_df(strata, design)).p[0]
+
+
+class _PairModels:
+    """Cross-products are by column, then stratum. The columns are the design's, then the logs."""
+
+    def __init__(self, logs: Array, design: Design) -> None:
+        n, self.terms = design.matrix.shape
+        self.design = design
+        self.subjects = np.arange(n) if design.subjects is None else design.subjects
+        self.centred = logs - np.nanmean(logs, axis=1, keepdims=True)
+        self.has_outliers = np.isnan(logs.sum(axis=1))
+        self.factors = _factorise(np.hstack([design.matrix, self.centred.T]), self.subjects)
+        parts = self.factors.parts
+        self.with_x = np.stack([part.T @ part[:, : self.terms] for part in parts], axis=1)
+        self.squares = np.column_stack([np.einsum("sc,sc->c", part, part) for part in parts])
+
+    def _from_moments(self, i: Array, j: Array, products: Array) -> Array:
+        """The p of column i less column j, given their cross-products."""
+        y = self.terms  # The response comes after the design's columns.
+        moments = np.empty((len(i), len(self.factors.sizes), y + 1, y + 1))
+        moments[..., :y, :y] = self.with_x[:y].swapaxes(0, 1)
+        moments[..., y, :y] = moments[..., :y, y] = self.with_x[i] - self.with_x[j]
+        moments[..., y, y] = self.squares[i] + self.squares[j] - 2 * products
+        constant = moments[..., y, y].sum(axis=1) <= CONSTANT_RATIO * self.squares[i].sum(axis=1)
+        strata = Strata(moments, self.factors.sizes, np.tile(self.factors.subjects, (len(i), 1)))
+        return np.where(constant, 1, _p_values(strata, self.design))
+
+    def _complete_pairs(self, tops: Array, bottoms: Array) -> Array:
+        """`tops` ascend."""
+        i = self.terms + tops
+        j = self.terms + bottoms
+        span = slice(i[0], i[-1] + 1)
+        products = np.stack([part[:, span].T @ part for part in self.factors.parts], axis=-1)
+
+        def block(rows: slice) -> Array:
+            return self._from_moments(i[rows], j[rows], products[i[rows] - span.start, j[rows]])
+
+        width = 4 * self.terms  # Roughly the numbers held for a pair.
+        return np.concatenate(over_rows(block, len(tops), width))
+
+    def _pairs_with_outliers(self, tops: Array, bottoms: Array, rows: slice) -> Array:
+        ratios = self.centred[tops[rows]] - self.centred[bottoms[rows]]
+        seen = ~np.isnan(ratios)
+        strata = stratify(np.nan_to_num(ratios), self.design.matrix, self.subjects, seen)
+        return _p_values(strata, self.design)
+
+    def test(self, tops: Array, bottoms: Array) -> list[Array]:
+        p = self._complete_pairs(tops, bottoms)
+        refit = self.has_outliers[tops] | self.has_outliers[bottoms]
+        if refit.any():
+            block = partial(self._pairs_with_outliers, tops[refit], bottoms[refit])
+            p[refit] = np.concatenate(over_rows(block, int(refit.sum()), len(self.subjects)))
+        return [np.nan_to_num(p, nan=1)]
 
 
 def model_p_values(logs: Array, design: Design, band: slice) -> Array:
-    """A band's p-values. The tested column is adjusted for the covariates.
-
-    The script enters it first in a sequential table, where it is not.
-    """
-    x, (m, n) = design.matrix, logs.shape
-    p = x.shape[1]
-    centred = logs - np.nanmean(logs, axis=1, keepdims=True)
-    subjects = np.arange(n) if design.subjects is None else design.subjects
-    parts, sizes, how_many = _stratum_parts(np.hstack([x, centred.T]), subjects)
-    with_x = np.stack([part.T @ part[:, :p] for part in parts], axis=1)
-    squares = np.column_stack([np.einsum("sc,sc->c", part, part) for part in parts])
-    gaps = np.isnan(logs.sum(axis=1))
-
-    def test(tops: Array, bottoms: Array) -> tuple[Array]:
-        first, last = p + tops[0], p + tops[-1]
-        products = np.stack([part[:, first : last + 1].T @ part for part in parts], axis=-1)
-
-        def complete_pairs(rows: slice) -> Array:
-            i, j = p + tops[rows], p + bottoms[rows]
-            moments = np.empty((len(i), len(sizes), p + 1, p + 1))
-            moments[..., :p, :p] = with_x[:p].swapaxes(0, 1)
-            moments[..., p, :p] = moments[..., :p, p] = with_x[i] - with_x[j]
-            moments[..., p, p] = squares[i] + squares[j] - 2 * products[i - first, j]
-            # What is left of two features in constant ratio is rounding.
-            constant = moments[..., p, p].sum(axis=1) <= 1e-12 * squares[i].sum(axis=1)
-            strata = Strata(moments, sizes, np.tile(how_many, (len(i), 1)))
-            return np.where(constant, 1, _p_values(strata, design))
-
-        def pairs_with_outliers(rows: slice) -> None:
-            pairs = with_outliers[rows]
-            ratios = centred[tops[pairs]] - centred[bottoms[pairs]]
-            strata = stratify(np.nan_to_num(ratios), x, subjects, ~np.isnan(ratios))
-            values[pairs] = _p_values(strata, design)
-
-        values = np.concatenate(over_rows(complete_pairs, len(tops), 4 * p))
-        with_outliers = np.flatnonzero(gaps[tops] | gaps[bottoms])
-        if len(with_outliers):
-            over_rows(pairs_with_outliers, len(with_outliers), n)
-        return (np.nan_to_num(values, nan=1),)
-
-    p_values = np.ones((band.stop - band.start, m))
-    fill_band(band, [p_values], test)
-    return p_values
+    """A band's p-values for the tested column, adjusted for the covariates."""
+    p = np.ones((band.stop - band.start, len(logs)))
+    fill_band(band, [p], _PairModels(logs, design).test)
+    return p

@@ -1,6 +1,6 @@
 """ANCOM-II's table of all pairs, a band of rows at a time, so that memory stays bounded."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -19,7 +19,7 @@ def bands(features: int) -> Iterator[slice]:
 def fill_band(
     band: slice,
     tables: list[Array],
-    test: Callable[[Array, Array], tuple[Array, ...] | Array],
+    test: Callable[[Array, Array], Sequence[Array]],
     wanted: Array | None = None,
 ) -> None:
     """Write `test(tops, bottoms)` into tables of the band's features by all features.
@@ -30,12 +30,13 @@ def fill_band(
     columns = np.arange(features)
 
     def block(rows: slice) -> None:
-        own = (columns < band.start) | (columns > columns[band][rows, None])
+        # Left of the diagonal, the band is filled by mirroring.
+        pending = (columns < band.start) | (columns > columns[band][rows, None])
         if wanted is not None:
             either = wanted[rows].copy()
             either[:, band] |= wanted[:, band][:, rows].T
-            own &= either
-        places, bottoms = np.nonzero(own)
+            pending &= either
+        places, bottoms = np.nonzero(pending)
         if not len(places):
             return
         tops = places + rows.start + band.start
@@ -51,10 +52,12 @@ def rejections(p: Array, alpha: float) -> Array:
     """W: per row, how many p-values Benjamini and Hochberg's rule rejects."""
 
     def count(rows: Array) -> Array:
-        w, steps = np.zeros(len(rows)), rows.shape[1] / np.arange(1, rows.shape[1] + 1)
+        m = rows.shape[1]
+        m_over_rank = m / np.arange(1, m + 1)
+        w = np.zeros(len(rows))
         for feature, row in enumerate(rows):
             small = np.sort(row[row < alpha])
-            passing = np.flatnonzero(small * steps[: len(small)] < alpha)
+            passing = np.flatnonzero(small * m_over_rank[: len(small)] < alpha)
             w[feature] = passing[-1] + 1 if len(passing) else 0
         return w
 

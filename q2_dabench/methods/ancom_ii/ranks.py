@@ -1,20 +1,24 @@
-"""ANCOM-II's rank-sum test of every pair's ratio."""
+"""The rank-sum test of pairs' ratios, by the normal approximation with a correction for ties.
+
+`counts` is features by samples, positive, with NaN for an outlier. A pair is a row of `tops` over
+one of `bottoms`. "Members" are the samples of the smaller group, and "others" the rest.
+"""
 
 import math
 
 import numpy as np
-from scipy import special
 
 from ...runtime.arrays import Array
-from ...runtime.blocks import per_row
 from ...runtime.compiled import kernel
 from ...runtime.threads import over_rows
-from ...stats.pvalues import normal_p
-from ...stats.rank_tests import EXACT_BELOW, count_subset_sums
 from ...stats.ranks import bucket_sort, sorting_space
-from .pairs import fill_band, rejections
 
-WELL_APPROXIMATED = 8  # Samples in each group, and outside the largest tie.
+LONGER_BLOCKS = 16  # The kernel holds one pair at a time, so its blocks need not fit the cache.
+
+
+def smaller_group(second: Array) -> Array:
+    """1 for a member, 0 for the others."""
+    return (second if 2 * second.sum() <= len(second) else ~second).astype(np.int64)
 
 
 @kernel
@@ -24,137 +28,101 @@ def _divide(top: Array, bottom: Array, ratios: Array) -> None:
 
 
 @kernel
-def _test_pairs(
+def _set_ones_aside(ratios: Array, member: Array, labels: Array) -> tuple[int, int, int, int, int]:
+    """Move the ratios that are neither 1 nor NaN to the front, with their `labels`.
+
+    Most ratios of rare features are 1, and those are only counted. The loop has no branch.
+    """
+    kept = ones = members_at_one = below_one = members_below_one = 0
+    for i in range(len(ratios)):
+        ratio = ratios[i]
+        label = member[i]
+        ones += ratio == 1
+        members_at_one += label & (ratio == 1)
+        below_one += ratio < 1
+        members_below_one += label & (ratio < 1)
+        ratios[np.uint64(kept)] = ratio
+        labels[np.uint64(kept)] = label
+        kept += (ratio < 1) | (ratio > 1)
+    return kept, members_at_one, ones - members_at_one, members_below_one, below_one
+
+
+@kernel
+def _count_wins(ordered: Array, order: Array, labels: Array, n: int) -> tuple[int, int, int, int]:
+    """One pass over the first n sorted values.
+
+    Returns twice Mann and Whitney's U (a member scores 2 for each other below it, and 1 for each
+    that ties), the members, the sum of t^3 - t over ties of size t, and the largest t.
+    """
+    twice_u = members = tie_term = largest_tie = 0
+    tie_start = members_below = 0
+    previous = ordered[0]
+    for i in range(n):
+        is_new = ordered[i] != previous
+        previous = ordered[i]
+        tie_start = i if is_new else tie_start
+        members_below = members if is_new else members_below
+        others_below = tie_start - members_below
+        others_so_far = i - members
+        label = labels[order[i]]
+        twice_u += others_below + others_so_far if label else members - members_below
+        members += label
+        t = i - tie_start + 1
+        tie_term += 3 * t * (t - 1)  # What t^3 - t gains as a tie grows to t.
+        largest_tie = max(largest_tie, t)
+    return twice_u, members, tie_term, largest_tie
+
+
+@kernel
+def _fill_z(
     counts: Array,
     member: Array,
     tops: Array,
     bottoms: Array,
-    exact: bool,
-    results: Array,
-    work: Array,
-    starts: Array,
-    binomial: Array,
+    z: Array,
+    untied: Array,
+    space: tuple[Array, Array, Array],
 ) -> None:
-    """For each pair: |z| or the exact p, then the number of samples outside the largest tie."""
-    total = counts.shape[1]
-    ratios, labels, ordered = np.empty(total), np.empty(total, np.int64), np.empty(total, np.int64)
+    order, buckets, starts = space
+    ratios = np.empty(len(member))
     # The bits of a positive float sort as it does, and are spread like its logarithm.
-    keys, scores = ratios.view(np.int64), np.empty(total, np.int64)
-    origin = total * total if exact else 0
-    ways = np.empty((len(binomial), 2 * origin + 1))
-    low, high = np.empty(len(binomial), np.int64), np.empty(len(binomial), np.int64)
+    keys = ratios.view(np.int64)
+    ordered = np.empty_like(keys)
+    labels = np.empty_like(member)
     for pair in range(len(tops)):
         _divide(counts[tops[pair]], counts[bottoms[pair]], ratios)
-        # Most ratios of rare features are 1. The approximate test counts those without sorting.
-        n = ones = members_at_one = below_one = members_below_one = 0
-        for i in range(total):
-            ratio, label = ratios[i], member[i]
-            is_one = (ratio == 1) & (not exact)
-            ones, members_at_one = ones + is_one, members_at_one + label * is_one
-            below_one += ratio < 1
-            members_below_one += label * (ratio < 1)
-            ratios[np.uint64(n)], labels[np.uint64(n)] = ratio, label
-            n += (ratio == ratio) & (not is_one)
-        order = work[0]
-        bucket_sort(keys[: max(n, 1)], ordered, order, work[1], starts[: 2 * n + 2])
+        kept, members_at_one, others_at_one, members_below_one, below_one = _set_ones_aside(
+            ratios, member, labels
+        )
+        bucket_sort(keys[: max(kept, 1)], ordered, order, buckets, starts[: 2 * kept + 2])
+        twice_u, members, tie_term, largest_tie = _count_wins(ordered, order, labels, kept)
 
-        # One pass without branches. `wins` is twice Mann and Whitney's U.
-        wins = members = ties = start = members_before = longest = longest_start = 0
-        previous = ordered[0]
-        for i in range(n):
-            new, previous = ordered[i] != previous, ordered[i]
-            start, members_before = (i if new else start), (members if new else members_before)
-            label, tied = labels[order[i]], i - start
-            wins += label * (start - members_before + i - members)
-            wins += (1 - label) * (members - members_before)
-            members += label
-            ties += tied * (tied + 1)
-            longest_start = start if tied > longest else longest_start
-            longest = max(longest, tied)
-        others_at_one = ones - members_at_one
-        wins += members_at_one * (2 * (below_one - members_below_one) + others_at_one)
-        wins += 2 * (members - members_below_one) * others_at_one
-        ties += (ones - 1) * ones * (ones + 1) // 3
-        n, members = n + ones, members + members_at_one
-        products, block = members * (n - members), max(longest + 1, ones)
-        results[pair, 1] = n - block
-        if not exact:
-            variance = products / 3 * (n + 1 - 3 * ties / (n * (n - 1)))
-            results[pair, 0] = abs(wins - products) / math.sqrt(variance) if block < n else 0.0
-            continue
+        # The ones come back as one more tie.
+        ones = members_at_one + others_at_one
+        others_below_one = below_one - members_below_one
+        members_above_one = members - members_below_one
+        twice_u += members_at_one * (2 * others_below_one + others_at_one)
+        twice_u += members_above_one * 2 * others_at_one
+        tie_term += ones**3 - ones
+        members += members_at_one
+        n = kept + ones
 
-        # Doubled mid-ranks, counted from the largest tie. Its share is then only a binomial factor.
-        centre, others, start = 2 * longest_start + block + 1, 0, 0
-        for end in range(1, n + 1):
-            if end == n or ordered[end] != ordered[start]:
-                if start != longest_start:
-                    for _ in range(start, end):
-                        scores[others] = start + end + 1 - centre
-                        others += 1
-                start = end
-        largest = min(members, others)
-        count_subset_sums(scores[:others], ways, low[: largest + 1], high, origin)
-        middle, distance, extreme = origin + members * (n + 1 - centre), abs(wins - products), 0.0
-        for k in range(largest + 1):
-            tail = 0.0
-            for column in range(low[k], min(high[k], middle - distance) + 1):
-                tail += ways[k, column]
-            for column in range(max(low[k], middle + distance), high[k] + 1):
-                tail += ways[k, column]
-            extreme += tail * binomial[members - k, block]
-        results[pair, 0] = min(extreme / binomial[members, n], 1.0)
+        mean = members * (n - members)
+        variance = mean / 3 * (n + 1 - tie_term / (n * (n - 1)))
+        untied[pair] = n - max(largest_tie, ones)
+        z[pair] = abs(twice_u - mean) / math.sqrt(variance) if untied[pair] > 0 else 0.0
 
 
-def pair_tests(counts: Array, second: Array, tops: Array, bottoms: Array, exact: bool) -> Array:
-    """Rows as `_test_pairs` describes. True ratios are ranked, so rounding breaks no tie."""
+def pair_z(counts: Array, second: Array, tops: Array, bottoms: Array) -> tuple[Array, Array]:
+    """For each pair: |z|, and the number of samples outside the largest tie."""
     n = len(second)
-    member = (second if 2 * second.sum() <= n else ~second).astype(np.int64)
-    sizes = np.arange(member.sum() + 1 if exact else 1)
-    binomial = special.binom(np.arange(n + 1), sizes[:, None])
-    counts, results = np.ascontiguousarray(counts), np.empty((len(tops), 2))
-    over_rows(
-        lambda r: _test_pairs(
-            counts, member, tops[r], bottoms[r], exact, results[r], *sorting_space(n), binomial
-        ),
-        len(tops),
-        n if exact else n // 16,
-    )
-    return results
+    counts = np.ascontiguousarray(counts)
+    member = smaller_group(second)
+    z = np.empty(len(tops))
+    untied = np.empty(len(tops), np.int64)
 
+    def fill(rows: slice) -> None:
+        _fill_z(counts, member, tops[rows], bottoms[rows], z[rows], untied[rows], sorting_space(n))
 
-def _exact_p_bounds(z: Array, informative: Array) -> tuple[Array, Array]:
-    """Generous limits on the exact p, from its normal approximation. A test holds them to it."""
-    close = informative >= WELL_APPROXIMATED
-    lowest = normal_p(z + (4 + z * z) / np.where(close, informative, 4)) * (z < 5)
-    highest = np.where(close, normal_p(np.maximum(z - 6 / informative, 0)), 1)
-    return lowest, highest
-
-
-def rank_p_values(counts: Array, second: Array, alpha: float, band: slice) -> Array:
-    """A band's p-values, which give the exact test's W. Pairs that cannot change W keep a bound."""
-    m, sizes = len(counts), (second.sum(), (~second).sum())
-    shape = band.stop - band.start, m
-
-    def test(tops: Array, bottoms: Array, exact: bool = False) -> Array:
-        return pair_tests(counts, second, tops, bottoms, exact).T
-
-    if max(sizes) >= EXACT_BELOW:
-        p = np.ones(shape)
-        fill_band(band, [p], lambda i, j: (normal_p(test(i, j)[0]),))
-        return p
-
-    def screen(z: Array, untied: Array, itself: Array) -> Array:
-        """Turns z into the highest p. Returns the pairs that need their exact one."""
-        lowest, highest = _exact_p_bounds(z, np.minimum(untied, min(sizes)).astype(float))
-        rows = np.arange(len(z))
-        lowest[rows, itself] = highest[rows, itself] = 1
-        # Each row's threshold lies between those that the two bounds give.
-        generous, strict = (rejections(p, alpha)[:, None] * alpha / m for p in (lowest, highest))
-        z[:] = highest
-        return (lowest <= generous) & (highest >= strict) & (generous > strict)
-
-    values, untied = np.zeros(shape), np.zeros(shape, np.uint8)
-    fill_band(band, [values, untied], test)
-    undecided = per_row(screen, values, untied, np.arange(m)[band])
-    fill_band(band, [values], lambda i, j: test(i, j, exact=True)[:1], undecided)
-    return values
+    over_rows(fill, len(tops), n // LONGER_BLOCKS)
+    return z, untied

@@ -1,48 +1,70 @@
 """ANCOM-II's optional first steps: outliers and structural zeros (Kaul et al. 2017)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...runtime.arrays import Array
 from ...runtime.blocks import per_row, total
 
+# As in the script: a cluster is outlying if it is this small, and the two 95% ranges do not meet.
 OUTLIER_SHARE = 0.05
+Z_95 = 1.96
+START_SHARE = 0.75  # Of the lower cluster.
+
+MAX_ROUNDS = 100
+MIN_SD = 1e-100  # Gives a cluster of equal values a finite density.
 
 
-def _log_density(x: Array, share: Array, mean: Array, sd: Array) -> Array:
-    sd = np.maximum(sd, 1e-100)
-    return np.log(share / sd) - np.square((x - mean) / sd) / 2
+class _Cluster(NamedTuple):
+    """One per row."""
+
+    share: Array
+    mean: Array
+    sd: Array
+
+    def log_density(self, x: Array) -> Array:
+        sd = np.maximum(self.sd, MIN_SD)
+        return np.log(self.share / sd) - np.square((x - self.mean) / sd) / 2
 
 
-def _moments(x: Array, members: Array) -> tuple[Array, Array]:
+def _fit_cluster(x: Array, members: Array, share: Array) -> _Cluster:
     n = members.sum(axis=1, keepdims=True)
-    mean = np.sum(x * members, axis=1, keepdims=True) / n
-    squares = np.sum(np.square(x - mean) * members, axis=1, keepdims=True)
-    return mean, np.sqrt(squares / np.maximum(n - 1, 1))
+    mean = np.where(members, x, 0).sum(axis=1, keepdims=True) / n
+    squares = np.where(members, np.square(x - mean), 0).sum(axis=1, keepdims=True)
+    return _Cluster(share, mean, np.sqrt(squares / np.maximum(n - 1, 1)))
 
 
 def _small_distant_cluster(x: Array) -> Array:
     """Split each row into two normal clusters, and mark one that is small and far away."""
-    low, high = np.quantile(x, [0.25, 0.75], axis=1, keepdims=True)
-    low_sd, high_sd, share = high - low, high - low, np.full(low.shape, 0.75)
-    lower = np.zeros(x.shape, bool)
-    for _ in range(100):
-        update = _log_density(x, share, low, low_sd) >= _log_density(x, 1 - share, high, high_sd)
-        if np.array_equal(update, lower):
+    first_quartile, third_quartile = np.quantile(x, [0.25, 0.75], axis=1, keepdims=True)
+    iqr = third_quartile - first_quartile
+    share = np.full(iqr.shape, START_SHARE)
+    low = _Cluster(share, first_quartile, iqr)
+    high = _Cluster(1 - share, third_quartile, iqr)
+    in_low = np.zeros(x.shape, bool)
+    for _ in range(MAX_ROUNDS):
+        update = low.log_density(x) >= high.log_density(x)
+        if np.array_equal(update, in_low):
             break
-        lower, share = update, update.mean(axis=1, keepdims=True)
-        (low, low_sd), (high, high_sd) = _moments(x, lower), _moments(x, ~lower)
-    apart = low + 1.96 * low_sd < high - 1.96 * high_sd
-    return apart & np.where(lower, share < OUTLIER_SHARE, share > 1 - OUTLIER_SHARE)
+        in_low = update
+        share = in_low.mean(axis=1, keepdims=True)
+        low = _fit_cluster(x, in_low, share)
+        high = _fit_cluster(x, ~in_low, 1 - share)
+    apart = low.mean + Z_95 * low.sd < high.mean - Z_95 * high.sd
+    return apart & np.where(in_low, share < OUTLIER_SHARE, share > 1 - OUTLIER_SHARE)
 
 
 def find_outliers(counts: Array, second: Array) -> Array:
-    level = total(lambda rows: np.log(rows + 1).sum(axis=0), counts) / np.sum(counts > 0, axis=0)
+    """Within each group, after the script's shift of each sample by its mean log count."""
+    log_sums = total(lambda rows: np.log(rows + 1).sum(axis=0), counts)
+    mean_logs = log_sums / np.sum(counts > 0, axis=0)
 
     def in_block(rows: Array) -> Array:
         outliers = np.empty(rows.shape, bool)
         for group in (~second, second):
-            adjusted = rows[:, group] - (level[group] - level[group].mean())
-            outliers[:, group] = _small_distant_cluster(adjusted)
+            shifts = mean_logs[group] - mean_logs[group].mean()
+            outliers[:, group] = _small_distant_cluster(rows[:, group] - shifts)
         return outliers
 
     return per_row(in_block, counts)
