@@ -14,6 +14,54 @@ EXACT = [
     "linda",
     "lefse",
 ]
+# The originals' recorded outputs have eight digits, and LinDA's mode is sought to 1.5e-8.
+CLOSED_FORM_GAP = 1e-6
+# Two searches for one optimum stop at different points. The widest gap seen here is 3e-3.
+SEARCH_GAP = 1e-3
+SEARCH_GAP_OF_ALL = 1e-2
+LOGISTIC_MIXED_GAP = 0.03  # lme4's search of that model stops early. The widest gap seen is 0.021.
+# Monte Carlo error scatters single estimates, but leaves the line through them at a slope of 1.
+RANDOM_SLOPE_GAP = 0.05
+RANDOM_CORRELATION = 0.9
+
+
+def relative_gaps(ours, theirs):
+    """Over the original's size, or its median size if that is more, since effects can be 0."""
+    size = np.maximum(theirs.abs(), theirs.abs().median())
+    return (ours - theirs).abs() / size
+
+
+def _assert_close(method, name, ours, theirs, by_lme4):
+    assert not ours.isna().any(), f"{name} is missing"
+    gaps = relative_gaps(ours, theirs)
+    if method in ("aldex2", "lefse"):
+        assert abs(ours @ theirs / (theirs @ theirs) - 1) <= RANDOM_SLOPE_GAP, name
+        assert ours.corr(theirs) >= RANDOM_CORRELATION, name
+    elif method in (*EXACT, "ancom-ii") and not by_lme4:
+        assert gaps.max() <= CLOSED_FORM_GAP, name
+    elif method == "maaslin3" and by_lme4:
+        assert np.mean(gaps <= SEARCH_GAP) >= 0.95, name
+        assert gaps.max() <= LOGISTIC_MIXED_GAP, name
+    else:
+        assert np.mean(gaps <= SEARCH_GAP) >= 0.99, name
+        assert gaps.max() <= SEARCH_GAP_OF_ALL, name
+
+
+def assert_estimates_agree(method, ours, theirs, by_lme4=False):
+    """Effects, standard errors and statistics, wherever the original gives them."""
+    if method == "ancom-ii":  # W has a limit of its own.
+        ours = ours.assign(effect=ours["script_effect"])
+        theirs = theirs[["effect"]]
+    if method == "corncob":  # It has no estimate where a group lacks the feature.
+        theirs = theirs[ours["tested"]]
+    assert theirs["effect"].notna().any()
+    for name in theirs.columns.intersection(["effect", "se", "statistic"]):
+        given = theirs[name].dropna()
+        if len(given):
+            _assert_close(method, name, ours.loc[given.index, name], given, by_lme4)
+    if "se" in ours and ours["se"].notna().any():
+        rows = ours[ours["tested"]]
+        np.testing.assert_allclose(rows["effect"] / rows["se"], rows["statistic"], rtol=1e-9)
 
 
 def assert_agrees(method, ours, theirs, by_lme4=False):

@@ -1,12 +1,17 @@
 import numpy as np
 import pytest
+from scipy import stats
 
-from q2_dabench.methods import ancom_ii
+from q2_dabench.methods.ancom_ii import limit
 from q2_dabench.methods.ancom_ii import pairs as ancom_ii_pairs
-from q2_dabench.methods.ancom_ii import ranks
+from q2_dabench.methods.ancom_ii.exact import exact_pair_p
 from q2_dabench.methods.ancom_ii.models import model_p_values
+from q2_dabench.methods.ancom_ii.pairs import rejections
+from q2_dabench.methods.ancom_ii.ranks import pair_z
+from q2_dabench.methods.ancom_ii.screen import exact_p_bounds, rank_p_values
 from q2_dabench.methods.ancom_ii.zeros import find_outliers
 from q2_dabench.runtime.threads import using_threads
+from q2_dabench.stats.pvalues import normal_p
 from q2_dabench.study.columns import Variable, as_labels
 from q2_dabench.study.design import Design
 
@@ -32,30 +37,69 @@ def pairs(sizes, carried, features, seed=0):
 def test_pair_p_values_match_exactranktests(sizes, carried):
     r = require_r("exactRankTests")
     counts, second, tops, bottoms = pairs(sizes, carried, 10)
-    exact = max(sizes) < 50
-    ours = ranks.pair_tests(counts, second, tops, bottoms, exact)[:, 0]
+    z, _ = pair_z(counts, second, tops, bottoms)
+    ours = exact_pair_p(counts, second, tops, bottoms) if max(sizes) < 50 else normal_p(z)
     test = r.r("function(x, y) exactRankTests::wilcox.exact(x, y)$p.value")
     theirs = [
         test(r.FloatVector(ratio[second]), r.FloatVector(ratio[~second]))[0]
         for ratio in counts[tops] / counts[bottoms]
     ]
-    np.testing.assert_allclose(ours if exact else ranks.normal_p(ours), theirs, rtol=1e-8)
+    np.testing.assert_allclose(ours, theirs, rtol=1e-8)
 
 
 @pytest.mark.parametrize("sizes", [(5, 5), (12, 12), (12, 45), (4, 40), (25, 30), (49, 49)])
 @pytest.mark.parametrize("carried", [0.15, 0.4, 0.9])
 def test_screening_gives_the_w_of_testing_every_pair(sizes, carried):
     counts, second, tops, bottoms = pairs(sizes, carried, 60)
-    exact = ranks.pair_tests(counts, second, tops, bottoms, True)[:, 0]
-    z, untied = ranks.pair_tests(counts, second, tops, bottoms, False).T
-    lowest, highest = ranks._exact_p_bounds(z, np.minimum(untied, min(sizes)))
+    exact = exact_pair_p(counts, second, tops, bottoms)
+    z, untied = pair_z(counts, second, tops, bottoms)
+    lowest, highest = exact_p_bounds(z, np.minimum(untied, min(sizes)))
     assert np.all((lowest <= exact) & (exact <= highest + 1e-12))
-    screened = ranks.rank_p_values(counts, second, 0.05, slice(0, len(counts)))
+    screened = rank_p_values(counts, second, 0.05, slice(0, len(counts)))
     every_pair = np.ones(screened.shape)
     every_pair[tops, bottoms] = every_pair[bottoms, tops] = exact
-    np.testing.assert_array_equal(
-        ranks.rejections(screened, 0.05), ranks.rejections(every_pair, 0.05)
-    )
+    np.testing.assert_array_equal(rejections(screened, 0.05), rejections(every_pair, 0.05))
+
+
+def tie_patterns(n):
+    """n values: one tie of several sizes, at either end or between; equal ties; random ones."""
+    for untied in {1, 2, 3, 5, 7, 8, 9, 12, 16, n // 2, n - 1} & set(range(n)):
+        for below in {0, untied // 4, untied // 2}:
+            above = untied - below
+            yield np.repeat(np.arange(untied + 1), [1] * below + [n - untied] + [1] * above)
+            yield np.repeat([0, 1, 2], [below, n - untied, above])
+    for ties in range(2, 6):
+        yield np.arange(n) * ties // n
+    random = np.random.default_rng(n)
+    for ties in (2, 3, 4, 6, 10, 20):
+        values = random.choice(ties, n, p=random.dirichlet(np.ones(ties)))
+        if np.ptp(values):
+            yield values
+
+
+def whole_distribution(values, members):
+    """|z| and the exact two-sided p, at every rank sum that `members` of the values can have."""
+    n = len(values)
+    ways = np.zeros((members + 1, 2 * n * members + 1))
+    ways[0, 0] = 1
+    for rank in (2 * stats.rankdata(values)).astype(int):
+        ways[1:, rank:] += ways[:-1, :-rank].copy()
+    sums = np.flatnonzero(ways[-1])
+    distances = np.abs(sums - members * (n + 1))
+    chances = np.bincount(distances, ways[-1, sums]) / ways[-1].sum()
+    sd = np.sqrt(chances @ np.arange(len(chances)) ** 2)
+    return distances / sd, np.cumsum(chances[::-1])[::-1][distances]
+
+
+@pytest.mark.parametrize("smaller", [2, 3, 5, 7, 8, 9, 12, 20, 35, 49])
+def test_the_bounds_hold_at_every_rank_sum(smaller):
+    for larger in {smaller, min(2 * smaller, 49), 49}:
+        for values in tie_patterns(smaller + larger):
+            z, exact = whole_distribution(values, smaller)
+            untied = len(values) - np.bincount(values).max()
+            lowest, highest = exact_p_bounds(z, np.full(len(z), min(untied, smaller)))
+            assert np.all(lowest <= exact * (1 + 1e-9)), (larger, np.bincount(values))
+            assert np.all(exact <= highest * (1 + 1e-9)), (larger, np.bincount(values))
 
 
 @pytest.mark.parametrize("sizes", [(12, 14), (55, 20)])
@@ -69,18 +113,24 @@ def test_w_is_the_same_in_bands(monkeypatch, sizes, design):
 
 
 def test_it_is_skipped_where_it_would_take_hours(monkeypatch):
-    monkeypatch.setattr(ancom_ii, "MAX_WORK", (100 + ancom_ii.PAIR_COST) * 50**2)
+    monkeypatch.setattr(limit, "MAX_STEPS", (100 + limit.PAIR_STEPS) * 50**2)
     row = run(*make_study((50, 50)), methods=["ancom-ii"]).methods.iloc[0]
     assert row["status"] == "skipped" and "limit is 50 features" in row["reason"]
+
+
+@pytest.mark.parametrize("n, features", [(2300, 14_433), (200, 40_824), (98, 8_789)])
+def test_the_limits_are_those_of_the_manual(n, features):
+    group = Variable("group", np.arange(n) % 2, ("a", "b"))
+    assert limit.max_features(Design(group)) == features
 
 
 def test_equal_ratios_tie():
     top, bottom = np.array([2.0, 6, 14, 22, 26, 34]), np.array([1.0, 3, 7, 11, 13, 17])
     assert np.ptp(np.log(top) - np.log(bottom)) > 0
     one_pair = np.array([0]), np.array([1])
-    assert list(
-        ranks.pair_tests(np.array([top, bottom]), np.arange(6) > 2, *one_pair, True)[0]
-    ) == [1, 0]
+    arguments = np.array([top, bottom]), np.arange(6) > 2, *one_pair
+    z, untied = pair_z(*arguments)
+    assert (exact_pair_p(*arguments)[0], z[0], untied[0]) == (1, 0, 0)
 
 
 @pytest.mark.parametrize("subjects", ["nested", "paired"])

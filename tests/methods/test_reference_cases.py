@@ -1,15 +1,16 @@
 from functools import cache
 
+import numpy as np
 import pytest
 
-from q2_dabench.methods.registry import METHODS
+from q2_dabench.methods.registry import PAPER_METHODS
 
 from ..helpers import method_rows, needs_shared_data, run
 from ..support import data
-from .agreement import assert_agrees
+from .agreement import assert_agrees, assert_estimates_agree
 
 pytestmark = needs_shared_data
-RECORDED = [name for name in METHODS if name not in ("maaslin3", "birdman")]
+RECORDED = [*(method.name for method in PAPER_METHODS), "ancom-bc", "ancom-bc2", "linda"]
 NOT_RECORDED = {("obesity", "ancom-bc"), ("obesity", "ancom-bc2")}
 
 
@@ -20,14 +21,32 @@ def result(case, rarefied):
     return run(table, metadata, methods=methods, rule="majority", **data.UNFILTERED)
 
 
+def original(case, method):
+    """With its standard errors, and in our conventions."""
+    theirs = data.read(f"reference/{case}/expected/{method}.tsv.gz")
+    detail = data.read(f"reference/{case}/detail/{method}.tsv.gz")
+    for name in detail.columns.intersection(["se", "lfcSE", "stderr"]):
+        theirs["se"] = detail[name]
+    if method == "t-test-rare":  # R's t is of the first group less the second.
+        theirs["statistic"] *= -1
+    if method == "t-test-rare" or method.startswith("limma"):
+        theirs["se"] = theirs["effect"] / theirs["statistic"]
+    if method.startswith("wilcoxon"):  # R's W counts the pairs that the first group wins.
+        pairs = data.read(f"reference/{case}/metadata.tsv")["group"].value_counts().prod()
+        theirs["effect"] = 1 - 2 * theirs["statistic"] / pairs
+        theirs["statistic"] = np.nan
+    return theirs
+
+
 @pytest.mark.parametrize(
     "case, method", [(c, m) for c in data.CASES for m in RECORDED if (c, m) not in NOT_RECORDED]
 )
 def test_agrees_with_the_original(case, method):
     ours = method_rows(result(case, method in data.TAKE_RAREFIED), method)
-    theirs = data.read(f"reference/{case}/expected/{method}.tsv.gz")
+    theirs = original(case, method)
     assert set(ours.index) == set(theirs.index)
     assert_agrees(method, ours, theirs.loc[ours.index])
+    assert_estimates_agree(method, ours, theirs.loc[ours.index])
 
 
 @pytest.mark.parametrize("case", ["mall", "cdi"])
