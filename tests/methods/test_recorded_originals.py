@@ -49,3 +49,22 @@ def test_agrees_with_the_original(design, method):
         ours, theirs = ours[varies], theirs[varies]
     assert_agrees(method, ours, theirs, by_lme4=design == "subjects")
     assert_estimates_agree(method, ours, theirs, by_lme4=design == "subjects")
+
+
+def test_maaslin3_statistic_is_that_of_the_model_with_the_smaller_p():
+    """The original's joint result has no statistic, so ours is held to the two p-values."""
+    rows = method_rows(run(TABLE.T, METADATA, methods=["maaslin3"], **UNFILTERED), "maaslin3")
+    size = rows["statistic"].abs()
+    df = (TABLE.loc[rows.index] > 0).sum(axis=1) - 2
+    by_abundance = np.isclose(2 * stats.t.sf(size, df), rows["abundance_p"], atol=0)
+    by_prevalence = np.isclose(2 * stats.norm.sf(size), rows["prevalence_p"], atol=0)
+    assert by_abundance.any() and by_prevalence.any()
+    assert np.all(by_abundance | by_prevalence)
+
+
+def test_ancom_ii_effect_is_the_clr_difference():
+    """The recorded effect is the script's, which ours departs from."""
+    rows = method_rows(run(TABLE.T, METADATA, methods=["ancom-ii"], **UNFILTERED), "ancom-ii")
+    logs = np.log(TABLE + 1)
+    means = (logs - logs.mean()).T.groupby(METADATA["group"]).mean()
+    np.testing.assert_allclose(rows["effect"], (means.loc["b"] - means.loc["a"])[rows.index])

@@ -124,7 +124,8 @@ def _has_no_estimate(regression: _Regression, design: Design, contrasts: Array) 
     if design.is_numeric:
         return (contrasts != 0) @ regression.aliased.T
     seen = _levels_seen(regression.present, design.tested.values)
-    return ~seen[:, np.array(design.pairs)].all(axis=2).T
+    first, second = np.array(design.pairs).T
+    return ~(seen[:, first] & seen[:, second]).T
 
 
 def _standard_errors(covariance: Array, bias_variance: Array, contrasts: Array) -> Array:

@@ -21,7 +21,7 @@ FEW_INFORMATIVE = (2, 4)  # Below MIN_INFORMATIVE, k is held to this range.
 MAX_BOUNDED_Z = 5
 SHIFT_UP = 4
 SHIFT_DOWN = 6
-SKEW = 1 / 3
+SKEW = 0.45
 LATTICE = 1.7
 
 
