@@ -1,73 +1,57 @@
 """Runs the 14 methods on each data set, filtered and not, and judges the claims."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
 
+import biom
 import numpy as np
 import pandas as pd
 
-from .. import __version__
 from ..methods.runner import MethodRun, Runner
+from ..results.record import run_record
 from ..results.simulation import KEYS, REAL, ClaimsResult, SimulationResult
 from ..runtime.progress import progress_bar
 from ..runtime.threads import using_threads
 from ..simulation.sources import as_list, by_source, named_templates, naming
-from ..simulation.template import Template, read_template
+from ..simulation.template import Template, read_template, template_key
 from ..simulation.validation.characteristics import characteristics
 from ..simulation.validation.margins import choose_margins, on_scale
 from ..study.checks import require_choice
-from ..study.cohort import build_cohort
-from ..study.columns import as_labels
-from ..study.design_checks import build_design
 from ..study.errors import InputError, listing
-from ..study.inputs import Inputs
 from ..study.options import Options
 from .drivers import find_drivers
-from .evidence import METHODS, Calls, DataSet
-from .hypotheses import F, U, claims
-from .judging import judge
+from .evidence import FILTERED, METHOD_NAMES, UNFILTERED, DataSet, MethodCalls
+from .hypotheses import claims
+from .judging import judge_claims
 
-PREVALENCE = {U: 0.0, F: 0.1}
-Key = tuple[str, str, int]
-
-
-def _run_methods(data: Template, options: Options) -> tuple[Calls, list[MethodRun], pd.DataFrame]:
-    column = data.groups.name
-    cohort = build_cohort(Inputs(data.table, data.metadata, None), [column], options)
-    tested = as_labels(cohort.metadata[column])
-    if len(tested.levels) > 2:
-        raise InputError(
-            f"The claims are about two groups, and {column!r} has {listing(tested.levels)}. "
-            "Filter the table to two."
-        )
-    design = build_design(tested, cohort.metadata, options, cohort.samples_dropped)[0]
-    runs = Runner(cohort.data, options).run(design)
-    called = {run.method.name: run.outcome.significant[0] for run in runs if run.outcome}
-    hits = pd.DataFrame(called, dtype=bool)
-    shallow = cohort.dropped[cohort.dropped["kind"] == "sample"]
-    return Calls(hits[hits.any(axis=1)], len(cohort.features)), runs, shallow
+MIN_PREVALENCE = {UNFILTERED: 0.0, FILTERED: 0.1}  # As in Nearing et al.
+CALL_COLUMNS = [*KEYS, "data", "method", "status", "reason", "features", "calls"]
 
 
-def _data_sets(
-    real: dict[str, Template], simulations: Sequence[SimulationResult]
-) -> Iterator[tuple[Key, Template]]:
-    """A simulation goes under the name of the template whose samples and depths it has."""
-    yield from (((name, REAL, 0), template) for name, template in real.items())
-    names = {template.key: name for name, template in real.items()}
-    families: dict[str, list[SimulationResult]] = {}
-    for own in simulations:
-        key = read_template(own.tables[0], own.metadata, own.run["column"]).key
-        name = names.setdefault(key, f"unnamed template {len(names) - len(real) + 1}")
-        families.setdefault(name, []).append(own)
-    for name, family in families.items():
-        for source, own in by_source(family).items():
-            for number, table in enumerate(own.tables, 1):
-                yield (name, source, number), read_template(table, own.metadata, own.run["column"])
+class Key(NamedTuple):
+    template: str
+    source: str
+    replicate: int
+
+
+@dataclass(frozen=True)
+class Examined:
+    """One data set, and its rows of the result's tables."""
+
+    key: Key
+    evidence: DataSet
+    values: pd.Series
+    call_rows: list[tuple[object, ...]]
+    dropped: pd.DataFrame
 
 
 def read_real_tables(
-    table: Any, metadata: Any, column: str | None, names: Any
+    table: biom.Table | pd.DataFrame | Sequence[biom.Table | pd.DataFrame] | None,
+    metadata: pd.DataFrame | Sequence[pd.DataFrame] | None,
+    column: str | None,
+    names: Sequence[str] | None,
 ) -> dict[str, Template]:
     if table is None:
         return {}
@@ -80,16 +64,110 @@ def read_real_tables(
     return real
 
 
+def _by_template(
+    simulations: list[SimulationResult], real: dict[str, Template]
+) -> dict[str, list[SimulationResult]]:
+    """A simulation goes under the name of the template whose IDs and reads it has."""
+    names = {template.key: name for name, template in real.items()}
+    families: dict[str, list[SimulationResult]] = {}
+    for simulation in simulations:
+        first = simulation.tables[0]
+        key = template_key(first.ids("sample"), first.ids("observation"), first.sum())
+        name = names.setdefault(key, f"unnamed template {len(names) - len(real) + 1}")
+        families.setdefault(name, []).append(simulation)
+    return families
+
+
+def _data_sets(
+    real: dict[str, Template], simulations: list[SimulationResult]
+) -> Iterator[tuple[Key, Template]]:
+    for name, template in real.items():
+        yield Key(name, REAL, 0), template
+    for name, family in _by_template(simulations, real).items():
+        for source, simulation in by_source(family).items():
+            for number, table in enumerate(simulation.tables, 1):
+                data = read_template(table, simulation.metadata, simulation.run["column"])
+                yield Key(name, source, number), data
+
+
+def _run_methods(
+    data: Template, options: Options
+) -> tuple[MethodCalls, list[MethodRun], pd.DataFrame]:
+    """The calls, each method's run, and the samples that were too shallow."""
+    study = data.study(options)
+    cohort = study.cohort
+    groups = study.design.tested
+    if len(groups.levels) > 2:
+        raise InputError(
+            f"The claims are about two groups, and {groups.name!r} has {listing(groups.levels)}. "
+            "Filter the table to two."
+        )
+    runs = Runner(cohort.data, options).run(study.design)
+    called = {run.method.name: run.outcome.significant[0] for run in runs if run.outcome}
+    hits = pd.DataFrame(called, dtype=bool)
+    shallow = cohort.dropped[cohort.dropped["kind"] == "sample"]
+    return MethodCalls(hits[hits.any(axis=1)], len(cohort.features)), runs, shallow
+
+
+def _examine(key: Key, data: Template, options: Options) -> Examined:
+    by_filtering = {}
+    call_rows: list[tuple[object, ...]] = []
+    dropped = []
+    for filtering, min_prevalence in MIN_PREVALENCE.items():
+        settings = replace(options, methods=METHOD_NAMES, min_prevalence=min_prevalence)
+        with naming(key.template):
+            calls, runs, shallow = _run_methods(data, settings)
+        by_filtering[filtering] = calls
+        for run in runs:
+            method = run.method.name
+            count = calls.counts.get(method, 0)
+            call_rows.append(
+                (*key, filtering, method, run.status, run.reason, calls.features, count)
+            )
+        dropped.append(pd.concat([data.dropped, shallow]).assign(**key._asdict(), data=filtering))
+    return Examined(
+        key=key,
+        evidence=DataSet(key.template, key.replicate, **by_filtering),
+        values=characteristics(data.table.values, data.groups.values, options.random_seed),
+        call_rows=call_rows,
+        dropped=pd.concat(dropped),
+    )
+
+
 def _overlap(sources: dict[str, list[DataSet]]) -> pd.DataFrame:
     """The profiles, summed over each source's data sets."""
+    no_calls = np.zeros(len(METHOD_NAMES))
     rows = []
-    for source, every in sources.items():
-        for side, method in ((side, method) for side in PREVALENCE for method in METHODS):
-            profiles = [
-                getattr(data, side).profiles.get(method, np.zeros(len(METHODS))) for data in every
-            ]
-            rows += [(source, side, method, *bar) for bar in enumerate(np.sum(profiles, axis=0))]
+    for source, filtering, method in product(sources, MIN_PREVALENCE, METHOD_NAMES):
+        profiles = [d.calls(filtering).profiles.get(method, no_calls) for d in sources[source]]
+        for agreeing, hits in enumerate(np.sum(profiles, axis=0)):
+            rows.append((source, filtering, method, agreeing, hits))
     return pd.DataFrame(rows, columns=["source", "data", "method", "agreeing", "hits"])
+
+
+def _result(
+    examined: list[Examined], hiv_template: str | None, run: dict[str, object]
+) -> ClaimsResult:
+    sources: dict[str, list[DataSet]] = {}
+    for one in examined:
+        sources.setdefault(one.key.source, []).append(one.evidence)
+    verdicts, outcomes = judge_claims(claims(hiv_template), sources)
+    index = pd.MultiIndex.from_tuples([one.key for one in examined], names=KEYS)
+    values = pd.DataFrame([one.values for one in examined], index=index)
+    margins, _ = choose_margins(values.reset_index())
+    drivers = find_drivers(outcomes, values, on_scale(values, margins))
+    return ClaimsResult(
+        claims=verdicts,
+        outcomes=outcomes,
+        calls=pd.DataFrame([r for one in examined for r in one.call_rows], columns=CALL_COLUMNS),
+        overlap=_overlap(sources),
+        mismatches=drivers.mismatches,
+        predictors=drivers.predictors,
+        trees=drivers.trees,
+        values=values.reset_index(),
+        dropped=pd.concat([one.dropped for one in examined], ignore_index=True),
+        run=run,
+    )
 
 
 def run_claims(
@@ -98,59 +176,17 @@ def run_claims(
     hiv_template: str | None,
     options: Options,
 ) -> ClaimsResult:
-    min_depth, random_seed, n_jobs = options.min_depth, options.random_seed, options.n_jobs
-    options = replace(options, methods=METHODS)
-    given = as_list(simulations)
-    sources: dict[str, list[DataSet]] = {}
-    values, counts, dropped = {}, [], []
-    with using_threads(n_jobs):
-        if not real and not given:
-            raise InputError("There is nothing to judge. Give `table`, `simulations` or both.")
-        if hiv_template is not None:
-            require_choice("hiv_template", hiv_template, list(real))
-        with progress_bar(len(real) + sum(len(own.tables) for own in given), "data set") as bar:
-            for key, data in _data_sets(real, given):
-                found, where = {}, dict(zip(KEYS, key, strict=True))
-                for side, prevalence in PREVALENCE.items():
-                    with naming(key[0]):
-                        calls, runs, shallow = _run_methods(
-                            data, replace(options, min_prevalence=prevalence)
-                        )
-                    found[side] = calls
-                    counts += [
-                        (
-                            *key,
-                            side,
-                            r.method.name,
-                            r.status,
-                            r.reason,
-                            calls.features,
-                            calls.counts.get(r.method.name, 0),
-                        )
-                        for r in runs
-                    ]
-                    dropped.append(pd.concat([data.dropped, shallow]).assign(**where, data=side))
-                sources.setdefault(key[1], []).append(DataSet(key[0], key[2], **found))
-                values[key] = characteristics(data.table.values, data.groups.values, random_seed)
-                bar.update()
-        judged = [judge(claims(hiv_template), every, source) for source, every in sources.items()]
-        verdicts, outcomes = (
-            pd.concat(part, ignore_index=True) for part in zip(*judged, strict=True)
-        )
-        described = pd.DataFrame(values).T.rename_axis(KEYS)
-        margins = choose_margins(described.reset_index())[0]
-        drivers = find_drivers(outcomes, described, on_scale(described, margins))
-    notes = dict.fromkeys(note for template in real.values() for note in template.notes)
-    run = {"random_seed": int(random_seed), "version": __version__, "notes": list(notes)}
-    return ClaimsResult(
-        verdicts,
-        outcomes,
-        pd.DataFrame(
-            counts, columns=[*KEYS, "data", "method", "status", "reason", "features", "calls"]
-        ),
-        _overlap(sources),
-        *drivers,
-        values=described.reset_index(),
-        dropped=pd.concat(dropped, ignore_index=True),
-        run=run | {"min_depth": min_depth and float(min_depth), "hiv_template": hiv_template},
-    )
+    simulated = as_list(simulations)
+    if not real and not simulated:
+        raise InputError("There is nothing to judge. Give `table`, `simulations` or both.")
+    if hiv_template is not None:
+        require_choice("hiv_template", hiv_template, list(real))
+    notes = [note for template in real.values() for note in template.notes]
+    run = run_record(options, hiv_template=hiv_template, notes=notes)
+    count = len(real) + sum(len(simulation.tables) for simulation in simulated)
+    with using_threads(options.n_jobs), progress_bar(count, "data set") as bar:
+        examined = []
+        for key, data in _data_sets(real, simulated):
+            examined.append(_examine(key, data, options))
+            bar.update()
+        return _result(examined, hiv_template, run)

@@ -9,9 +9,11 @@ import pandas as pd
 from ..methods.registry import PAPER_METHODS
 from ..runtime.arrays import Array
 
-METHODS = [method.name for method in PAPER_METHODS]
-OTHERS = len(METHODS) - 1
-MIN_HITS = 10  # For a profile to have a shape.
+METHOD_NAMES = [method.name for method in PAPER_METHODS]
+OTHERS = len(METHOD_NAMES) - 1
+MIN_HITS = 10  # For a profile to have a shape, as in Kohnert and Kreutz.
+UNFILTERED = "unfiltered"
+FILTERED = "filtered"
 
 
 class Unknown(Exception):
@@ -19,7 +21,7 @@ class Unknown(Exception):
 
 
 @dataclass(frozen=True)
-class Calls:
+class MethodCalls:
     """Called features by the methods that ran, and how many features there were in all."""
 
     hits: pd.DataFrame
@@ -40,7 +42,9 @@ class Calls:
     @cached_property
     def agreeing(self) -> Array:
         """Per feature, how many other methods share a call, scaled as if all 13 had run."""
-        return (self.hits.to_numpy().sum(axis=1) - 1) * OTHERS / max(self.hits.shape[1] - 1, 1)
+        other_callers = self.hits.to_numpy().sum(axis=1) - 1
+        others_that_ran = max(self.hits.shape[1] - 1, 1)
+        return other_callers * OTHERS / others_that_ran
 
     def backing(self, method: str) -> Array:
         """`agreeing`, for the method's own calls."""
@@ -75,10 +79,13 @@ class Calls:
 class DataSet:
     template: str
     replicate: int
-    unfiltered: Calls
-    filtered: Calls
+    unfiltered: MethodCalls
+    filtered: MethodCalls
+
+    def calls(self, filtering: str) -> MethodCalls:
+        return self.filtered if filtering == FILTERED else self.unfiltered
 
 
-def distance(first: Array, second: Array) -> Array:
+def ks_distance(first: Array, second: Array) -> Array:
     """Kolmogorov and Smirnov's, between cumulative profiles."""
     return np.abs(first - second).max(axis=-1)

@@ -1,11 +1,12 @@
 """Combines finished consensus results, one per study."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from ..consensus.tables import higher_side
 from ..results import CONSENSUS, ConsensusResult, CrossStudyResult
 from ..results.record import run_record
 from ..runtime.arrays import Array
@@ -13,104 +14,68 @@ from ..stats.pooling import pool
 from ..stats.pvalues import benjamini_hochberg
 from ..study.errors import InputError, listing
 from ..study.options import Options
-from ..study.taxonomy import taxon_name
+from .alignment import AlignedStudy, align_studies
 from .consistency import consistency_tables
 
-
-def names_of(results: Sequence[ConsensusResult], names: Sequence[str] | None) -> list[str]:
-    own = [result.run.get("study", f"study {i + 1}") for i, result in enumerate(results)]
-    chosen = [str(name) for name in names or own]
-    if len(chosen) != len(results) or len(set(chosen)) < len(chosen):
-        raise InputError(
-            f"Give {len(results)} different `names`, one per result, not {listing(chosen)}."
-        )
-    return chosen
+Z_95 = special.ndtri(0.975)  # Standard errors on each side of a 95% interval.
 
 
-def _cases(results: dict[str, ConsensusResult], cases: Sequence[str] | None) -> list[str]:
-    """The group of each study that counts as the case. Only equal labels settle it unasked."""
-    for name, result in results.items():
-        if len(result.run["levels"]) > 2:
+def _stacked_taxa(studies: list[AlignedStudy]) -> pd.DataFrame:
+    """A row per study and taxon. `shared` says whether another study has the taxon too."""
+    taxa = pd.concat([study.taxa for study in studies], ignore_index=True)
+    taxa["shared"] = taxa.duplicated("key", keep=False)
+    taxa["feature-id"] = taxa.groupby("key")["name"].transform("min")  # One spelling for all.
+    for study in studies:
+        if not taxa["shared"][taxa["study"] == study.name].any():
             raise InputError(
-                f"Study {name!r} has the groups {listing(result.run['levels'])}. "
-                "Keep the two to compare, and run it again."
+                f"Study {study.name!r} shares no taxon with the others. It has "
+                f"{listing(study.result.features['feature-id'], 3)}. Give each table's taxonomy, "
+                "so that features are matched by name."
             )
-    if len({bool(result.run["levels"]) for result in results.values()}) > 1:
-        raise InputError("Some studies tested groups and others a number. They cannot be pooled.")
-    absolute = [name for name, result in results.items() if result.is_absolute]
-    if 0 < len(absolute) < len(results):
-        raise InputError(
-            f"Only {listing(absolute)} tested absolute abundances, which cannot be pooled with "
-            "relative ones. Run all studies with loads, or none."
-        )
-    first_rows = [result.features.iloc[0] for result in results.values()]
-    sides = [{row["compared"], row["reference"]} for row in first_rows]
-    if not cases and all(side == sides[0] for side in sides):
-        return [first_rows[0]["compared"]] * len(results)
-    offer = "; ".join(
-        f"{name}: {listing(sorted(s))}" for name, s in zip(results, sides, strict=True)
-    )
-    if not cases or len(cases) != len(sides) or not all(map(set.__contains__, sides, cases)):
-        raise InputError(
-            "The studies' directions must be aligned. Name the case group of each in `cases`, "
-            f"in the order of the results ({offer})."
-        )
-    return list(cases)
+    return taxa
 
 
-def _matched_features(result: ConsensusResult, case: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A study's features under their shared names and with the case positive; then the others."""
-    features, level = (
-        result.features.sort_values("mean_share", ascending=False),
-        result.run["level"],
-    )
-    names = features["feature-id"]
-    names = names.map(lambda lineage: taxon_name(lineage, level)) if level else names
-    keys = names.str.casefold() if level else names
-    reasons = np.select(
-        [names == "", keys.duplicated()],
-        [f"no {level} name", "a more abundant lineage has its name"],
-        "",
-    )
-    sign = 1 if features["compared"].iloc[0] == case else -1
-    aligned = features.assign(
-        key=keys, name=names, sign=sign, effect=sign * features["log2_fold_change"]
-    )
-    left_out = pd.DataFrame(
-        {"kind": "feature", "id": features["feature-id"], "reason": reasons.astype(object)}
-    )
-    return aligned[reasons == ""], pd.concat([result.dropped, left_out[reasons != ""]])
+def _calls(study: AlignedStudy) -> pd.DataFrame:
+    """Of each method and of the consensus, as `consistency_tables` takes them."""
+    tests = study.result.tests
+    tests = tests.loc[tests["tested"], ["feature-id", "method", "effect", "significant"]]
+    of_methods = tests.merge(study.taxa[["feature-id", "key", "study", "prevalence"]])
+    of_methods["effect"] *= study.sign
+    of_consensus = study.taxa.assign(method=CONSENSUS, effect=study.taxa["log2_fold_change"])
+    calls = pd.concat([of_methods, of_consensus], join="inner")
+    calls["feature-id"] = calls["key"]
+    calls["direction"] = np.sign(calls["effect"])
+    return calls
 
 
-def _calls(result: ConsensusResult, matched: pd.DataFrame) -> pd.DataFrame:
-    own = matched[["feature-id", "key", "study", "sign", "prevalence"]]
-    tests = result.tests.loc[
-        result.tests["tested"], ["feature-id", "method", "effect", "significant"]
-    ]
-    tests = tests.merge(own).assign(effect=lambda rows: rows["sign"] * rows["effect"])
-    rows = pd.concat([tests, matched.assign(method=CONSENSUS)], join="inner")
-    return rows.assign(**{"feature-id": rows["key"], "direction": np.sign(rows["effect"])})
+def _leave_one_out(y: Array, se: Array) -> dict[str, Array]:
+    """How far a taxon's pooled result rests on any one study."""
+    without = [pool(np.delete(y, k, 1), np.delete(se, k, 1)) for k in range(y.shape[1])]
+    return {
+        "leave_one_out_lowest": np.fmin.reduce([rest.effect for rest in without]),
+        "leave_one_out_highest": np.fmax.reduce([rest.effect for rest in without]),
+        "leave_one_out_q": np.max([benjamini_hochberg(rest.p) for rest in without], axis=0),
+    }
 
 
-def _pooled_table(effects: pd.DataFrame, sides: tuple[str, str], alpha: float) -> pd.DataFrame:
-    def wide(name: str) -> Array:
+def _pooled_table(effects: pd.DataFrame, case: str, control: str, alpha: float) -> pd.DataFrame:
+    def taxa_by_studies(name: str) -> Array:
         return effects.pivot(index="feature-id", columns="study", values=name).to_numpy(float)
 
-    y, se, called = wide("log2_fold_change"), wide("se"), wide("significant") == 1
-    pooled, studies = pool(y, se), np.sum(se > 0, axis=1)
-    without = [pool(np.delete(y, k, 1), np.delete(se, k, 1)) for k in range(y.shape[1])]
-    q, margin = benjamini_hochberg(pooled.p), special.ndtri(0.975) * pooled.se
+    y = taxa_by_studies("log2_fold_change")
+    se = taxa_by_studies("se")
+    called = taxa_by_studies("significant") == 1
+    pooled = pool(y, se)
+    q = benjamini_hochberg(pooled.p)
     columns = {
         "feature-id": np.unique(effects["feature-id"]),
-        "studies": studies,
+        "studies": np.sum(se > 0, axis=1),
         "significant_in": called.sum(axis=1),
-        "higher_in": np.array(["", *sides], object)[
-            np.sign(np.nan_to_num(pooled.effect)).astype(int)
-        ],
+        "higher_in": higher_side(pooled.effect, case, control),
         "log2_fold_change": pooled.effect,
         "se": pooled.se,
-        "lower": pooled.effect - margin,
-        "upper": pooled.effect + margin,
+        "lower": pooled.effect - Z_95 * pooled.se,
+        "upper": pooled.effect + Z_95 * pooled.se,
         "p": pooled.p,
         "q": q,
         "q_hartung_knapp": benjamini_hochberg(pooled.p_hartung_knapp),
@@ -119,11 +84,33 @@ def _pooled_table(effects: pd.DataFrame, sides: tuple[str, str], alpha: float) -
         "significant": q < alpha,
         "opposite_in": np.sum(y * pooled.effect[:, None] < 0, axis=1),
         "sign_conflict": np.any(called & (y > 0), axis=1) & np.any(called & (y < 0), axis=1),
-        "leave_one_out_lowest": np.fmin.reduce([rest.effect for rest in without]),
-        "leave_one_out_highest": np.fmax.reduce([rest.effect for rest in without]),
-        "leave_one_out_q": np.max([benjamini_hochberg(rest.p) for rest in without], axis=0),
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns | _leave_one_out(y, se))
+
+
+def _study_table(studies: list[AlignedStudy], taxa: pd.DataFrame) -> pd.DataFrame:
+    counts = taxa.groupby("study", sort=False).agg(
+        features=("key", "size"), matched=("shared", "sum"), calls=("significant", "sum")
+    )
+    return counts.reset_index().assign(
+        compared=[study.case for study in studies],
+        reference=[study.control for study in studies],
+        samples=[len(study.result.samples) for study in studies],
+    )
+
+
+def _notes(studies: list[AlignedStudy]) -> list[str]:
+    notes = [f"{study.name}: {note}" for study in studies for note in study.result.run["notes"]]
+    failures = [
+        f"{study.name}: {row.method} failed. {row.reason}"
+        for study in studies
+        for row in study.result.methods.query("status == 'failed'").itertuples()
+    ]
+    return notes + failures
+
+
+def _side_name(labels: Iterable[str]) -> str:
+    return " / ".join(dict.fromkeys(labels))
 
 
 def combine(
@@ -132,63 +119,25 @@ def combine(
     cases: Sequence[str] | None,
     options: Options,
 ) -> CrossStudyResult:
-    alpha, random_seed = options.alpha, options.random_seed
-    studies = dict(zip(names_of(results, names), results, strict=True))
-    if len(studies) < 2:
-        raise InputError(
-            f"There is only the study {listing(studies)}. Combining needs two or more."
-        )
-    if len(levels := {result.run["level"] for result in results}) > 1:
-        raise InputError(
-            f"The results have different levels: {listing(levels)}. Use one `level` for all."
-        )
-    chosen, matched, calls, dropped = _cases(studies, cases), [], [], []
-    for (name, result), case in zip(studies.items(), chosen, strict=True):
-        kept, left_out = _matched_features(result, case)
-        matched.append(kept.assign(study=name))
-        calls.append(_calls(result, matched[-1]))
-        dropped.append(left_out.assign(study=name))
-    rows = pd.concat(matched, ignore_index=True)
-    rows["shared"] = rows.duplicated("key", keep=False)
-    for name, result in studies.items():
-        if not rows["shared"][rows["study"] == name].any():
-            raise InputError(
-                f"Study {name!r} shares no taxon with the others. It has "
-                f"{listing(result.features['feature-id'], 3)}. Give each table's taxonomy, so that "
-                "features are matched by name."
-            )
-
-    rows = rows.assign(
-        **{
-            "feature-id": rows.groupby("key")["name"].transform("min"),
-            "log2_fold_change": rows["effect"],
-        }
-    )
-    effects = rows[["feature-id", "study", "log2_fold_change", "se", "q", "significant"]]
+    studies = align_studies(results, names, cases)
+    case = _side_name(study.case for study in studies)
+    control = _side_name(study.control for study in studies)
+    taxa = _stacked_taxa(studies)
+    effects = taxa[["feature-id", "study", "log2_fold_change", "se", "q", "significant"]]
     effects = effects.sort_values(["feature-id", "study"], ignore_index=True)
-    controls = [
-        ({*result.features.iloc[0][["compared", "reference"]]} - {case}).pop()
-        for result, case in zip(results, chosen, strict=True)
-    ]
-    sides = (" / ".join(dict.fromkeys(chosen)), " / ".join(dict.fromkeys(controls)))
-    with np.errstate(all="ignore"):
-        features = _pooled_table(effects, sides, alpha)
-    summary, overlap = consistency_tables(pd.concat(calls), random_seed)
-    overview = rows.groupby("study", sort=False).agg(
-        features=("key", "size"), matched=("shared", "sum"), calls=("significant", "sum")
-    )
-    overview = overview.reset_index().assign(
-        compared=chosen, reference=controls, samples=[len(result.samples) for result in results]
-    )
-    notes = [f"{name}: {note}" for name, result in studies.items() for note in result.run["notes"]]
-    notes += [
-        f"{name}: {row.method} failed. {row.reason}"
-        for name, result in studies.items()
-        for row in result.methods.query("status == 'failed'").itertuples()
-    ]
-    run = run_record(
-        options, level=levels.pop(), compared=sides[0], reference=sides[1], notes=notes
-    )
+    with np.errstate(all="ignore"):  # A taxon of one study has no pooled test.
+        features = _pooled_table(effects, case, control, options.alpha)
+    calls = pd.concat([_calls(study) for study in studies])
+    summary, overlap = consistency_tables(calls, options.random_seed)
+    level = studies[0].result.run["level"]
     return CrossStudyResult(
-        features, effects, summary, overlap, overview, pd.concat(dropped, ignore_index=True), run
+        features=features,
+        effects=effects,
+        summary=summary,
+        overlap=overlap,
+        studies=_study_table(studies, taxa),
+        dropped=pd.concat([study.dropped for study in studies], ignore_index=True),
+        run=run_record(
+            options, level=level, compared=case, reference=control, notes=_notes(studies)
+        ),
     )

@@ -1,4 +1,11 @@
-"""Whether a method's calls recur across studies more than by chance (Nearing et al., Table 2)."""
+"""Whether a method's calls recur across studies more than by chance (Nearing et al., Table 2).
+
+A taxon's overlap is the number of studies that call it. The statistic is the mean overlap of the
+taxa that are called at all. By chance, each study calls each taxon it tested independently, at the
+study's call rate.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,7 +15,15 @@ from ..runtime.randomness import stream
 from ..study.errors import InputError, listing
 
 KEYS = ["study", "method", "feature-id"]
-DRAWS, PREVALENCE_BINS = 999, 5
+DRAWS = 999  # The smallest p is 0.001.
+PREVALENCE_BINS = 5
+TAXA_AT_ONCE = 500  # Bounds the memory of the draws, at 2 MB a study.
+ROUNDING = 1e-9
+
+
+class Chance(NamedTuple):
+    expected: float  # The mean overlap.
+    p: float
 
 
 def _check(calls: pd.DataFrame) -> None:
@@ -29,7 +44,8 @@ def _check(calls: pd.DataFrame) -> None:
 
 def _wide(rows: pd.DataFrame, values: pd.Series) -> Array:
     """Features by studies, NaN where a study did not test the feature."""
-    features, studies = (pd.factorize(rows[key], sort=True)[0] for key in ("feature-id", "study"))
+    features, _ = pd.factorize(rows["feature-id"], sort=True)
+    studies, _ = pd.factorize(rows["study"], sort=True)
     wide = np.full((features.max() + 1, studies.max() + 1), np.nan)
     wide[features, studies] = values.to_numpy(float)
     return wide
@@ -39,59 +55,77 @@ def _rates_by_prevalence(called: Array, prevalence: Array) -> Array:
     """Each taxon's chance is the call rate of similarly prevalent taxa in its study."""
     bins = np.ceil(pd.DataFrame(prevalence).rank(pct=True).to_numpy() * PREVALENCE_BINS)
     rates = np.zeros(called.shape)
-    for members in (bins == number for number in range(1, PREVALENCE_BINS + 1)):
-        rates += (
-            members * np.sum(members & (called == 1), axis=0) / np.maximum(members.sum(axis=0), 1)
-        )
+    for number in range(1, PREVALENCE_BINS + 1):
+        members = bins == number
+        rate = np.sum(members & (called == 1), axis=0) / np.maximum(members.sum(axis=0), 1)
+        rates = np.where(members, rate, rates)
     return rates
 
 
-def _against_chance(
-    rates: Array, observed: float, random: np.random.Generator
-) -> tuple[float, float]:
+def _against_chance(rates: Array, observed: float, random: np.random.Generator) -> Chance:
     """The expected mean overlap, and the share of random draws that reach the observed one."""
     if np.isnan(observed):
-        return np.nan, np.nan
-    expected = rates.sum() / np.sum(1 - np.prod(1 - rates, axis=1))
-    calls, features = np.zeros((2, DRAWS))
-    for block in np.array_split(rates, len(rates) // 500 + 1):
+        return Chance(np.nan, np.nan)
+    called_anywhere = 1 - np.prod(1 - rates, axis=1)
+    expected = rates.sum() / called_anywhere.sum()
+    calls = np.zeros(DRAWS)
+    taxa_called = np.zeros(DRAWS)
+    for block in np.array_split(rates, len(rates) // TAXA_AT_ONCE + 1):
         drawn = random.random((rates.shape[1], DRAWS, len(block)), np.float32) < block.T[:, None]
         calls += drawn.sum(axis=(0, 2))
-        features += drawn.any(axis=0).sum(axis=1)
+        taxa_called += drawn.any(axis=0).sum(axis=1)
     # Ties count, so the lowest possible overlap has p = 1. The paper's script left them out.
-    reached = np.sum(calls >= observed * features - 1e-9, where=(features > 0) | (observed == 1))
-    return expected, (1 + reached) / (1 + DRAWS)
+    reaches = calls >= observed * taxa_called - ROUNDING
+    counted = (taxa_called > 0) | (observed == 1)
+    return Chance(expected, (1 + np.sum(reaches & counted)) / (1 + DRAWS))
+
+
+def _direction_agreement(called: Array, directions: Array) -> float:
+    """Of all pairs of calls of one taxon, the share that have the same direction."""
+    signs = np.where(called == 1, directions, 0)
+    overlap = np.sum(called == 1, axis=1)
+    opposed_pairs = np.sum(signs > 0, axis=1) @ np.sum(signs < 0, axis=1)
+    pairs = overlap @ (overlap - 1) / 2
+    return 1 - opposed_pairs / pairs
+
+
+def _overlap_chances(rates: Array) -> Array:
+    """Taxa by n: the chance that exactly n studies call it. Each study in turn adds one or none."""
+    chances = np.zeros((len(rates), rates.shape[1] + 1))
+    chances[:, 0] = 1
+    for rate in rates.T[..., None]:
+        chances = chances * (1 - rate) + np.roll(chances, 1, axis=1) * rate
+    return chances
 
 
 def _one_method(
     rows: pd.DataFrame, random: np.random.Generator
-) -> tuple[dict[str, float], list[tuple]]:
+) -> tuple[dict[str, float], list[tuple[int, int, float]]]:
+    """Its row of Table 2 and, for each n, how many taxa n studies call: observed and expected."""
     called = _wide(rows, rows["significant"])
     overlap = np.sum(called == 1, axis=1)
     observed = overlap.sum() / np.count_nonzero(overlap)
     rates = np.where(np.isnan(called), 0, np.nanmean(called, axis=0))
-    expected, p = _against_chance(rates, observed, random)
+    chance = _against_chance(rates, observed, random)
+    agreement = np.nan
+    if "direction" in rows:
+        agreement = _direction_agreement(called, _wide(rows, rows["direction"]))
+    matched = Chance(np.nan, np.nan)
+    if "prevalence" in rows:
+        matched_rates = _rates_by_prevalence(called, _wide(rows, rows["prevalence"]))
+        matched = _against_chance(matched_rates, observed, random)
     summary = {
         "significant_features": np.count_nonzero(overlap),
         "max_overlap": overlap.max(),
-        "mean_expected": expected,
+        "mean_expected": chance.expected,
         "mean_observed": observed,
-        "fold_difference": observed / expected,
-        "p": p,
-    } | dict.fromkeys(["direction_agreement", "mean_expected_matched", "p_matched"], np.nan)
-    if "direction" in rows:
-        signs = np.where(called == 1, _wide(rows, rows["direction"]), 0)
-        up, down = np.sum(signs > 0, axis=1), np.sum(signs < 0, axis=1)
-        summary["direction_agreement"] = 1 - 2 * (up @ down) / (overlap @ (overlap - 1))
-    if "prevalence" in rows:
-        matched = _rates_by_prevalence(called, _wide(rows, rows["prevalence"]))
-        summary["mean_expected_matched"], summary["p_matched"] = _against_chance(
-            matched, observed, random
-        )
-
-    chances = np.eye(1, rates.shape[1] + 1).repeat(len(rates), axis=0)
-    for rate in rates.T[..., None]:
-        chances = chances * (1 - rate) + np.roll(chances, 1, axis=1) * rate
+        "fold_difference": observed / chance.expected,
+        "p": chance.p,
+        "direction_agreement": agreement,
+        "mean_expected_matched": matched.expected,
+        "p_matched": matched.p,
+    }
+    chances = _overlap_chances(rates)
     sizes = range(1, rates.shape[1] + 1)
     return summary, [(n, np.sum(overlap == n), chances[:, n].sum()) for n in sizes]
 
@@ -99,7 +133,8 @@ def _one_method(
 def consistency_tables(calls: pd.DataFrame, random_seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Table 2, and the observed and expected number of features called in n studies (Fig. 5)."""
     _check(calls)
-    summaries, overlaps = [], []
+    summaries = []
+    overlaps = []
     with np.errstate(invalid="ignore", divide="ignore"):
         for method, rows in calls.dropna(subset="significant").groupby("method", sort=False):
             summary, overlap = _one_method(rows, stream(random_seed, f"consistency {method}"))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..results import ConsensusResult
 
-TOP = 20
+TOP = 20  # The length of the ranked lists that the paper compared.
 
 
 def _by_method(result: ConsensusResult, values: pd.Series) -> pd.DataFrame:
@@ -35,8 +35,8 @@ def profiles(chosen: Sequence[pd.DataFrame]) -> pd.DataFrame:
     counts = pd.DataFrame(0, index=methods, columns=range(1, len(methods) + 1))
     for frame in chosen:
         agreeing = frame.to_numpy().sum(axis=1)
-        for method, own in frame.items():
-            counts.loc[method] += np.bincount(agreeing[own], minlength=len(methods) + 1)[1:]
+        for method, is_chosen in frame.items():
+            counts.loc[method] += np.bincount(agreeing[is_chosen], minlength=len(methods) + 1)[1:]
     return counts
 
 
@@ -47,7 +47,8 @@ def jaccard_distances(chosen: Sequence[pd.DataFrame]) -> pd.DataFrame:
         values = frame.to_numpy(dtype=float)
         both = pd.DataFrame(values.T @ values, index=frame.columns, columns=frame.columns)
         sizes = values.sum(axis=0)
-        distances.append(1 - both / (sizes + sizes[:, None] - both))
+        either = sizes + sizes[:, None] - both
+        distances.append(1 - both / either)
     mean = pd.concat(distances).groupby(level=0, sort=False).mean()
     active = [method for method in mean.index if mean.loc[method, method] == 0]
     mean = mean.loc[active, active]
@@ -57,21 +58,24 @@ def jaccard_distances(chosen: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return mean
 
 
+def _profile_table(of_calls: pd.DataFrame, of_top: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        (method, agreeing, of_calls.loc[method, agreeing], of_top.loc[method, agreeing])
+        for method, agreeing in product(of_calls.index, of_calls.columns)
+    ]
+    counts = dict.fromkeys(["agreeing", "calls", "top"], "int64")
+    return pd.DataFrame(rows, columns=["method", *counts]).astype(counts)
+
+
+def _distance_table(distances: pd.DataFrame) -> pd.DataFrame:
+    rows = [(*pair, distances.loc[pair]) for pair in product(distances.index, repeat=2)]
+    table = pd.DataFrame(rows, columns=["method", "other", "distance"])
+    return table.astype({"distance": float}).reset_index(drop=True)
+
+
 def overlap_tables(results: Sequence[ConsensusResult]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The profiles of calls and of the top twenty, and the Jaccard distances, as long tables."""
     called = [calls(result) for result in results]
-    counts = {"calls": profiles(called), "top": profiles([top_features(r) for r in results])}
-    overlap = [
-        (method, agreeing, *(frame.loc[method, agreeing] for frame in counts.values()))
-        for method, agreeing in product(counts["calls"].index, counts["calls"].columns)
-    ]
-    distances = jaccard_distances(called)
-    jaccard = [(*pair, distances.loc[pair]) for pair in product(distances.index, repeat=2)]
-    return (
-        pd.DataFrame(overlap, columns=["method", "agreeing", "calls", "top"]).astype(
-            {"agreeing": "int64", "calls": "int64", "top": "int64"}
-        ),
-        pd.DataFrame(jaccard, columns=["method", "other", "distance"])
-        .astype({"distance": float})
-        .reset_index(drop=True),
-    )
+    top = [top_features(result) for result in results]
+    overlap = _profile_table(profiles(called), profiles(top))
+    return overlap, _distance_table(jaccard_distances(called))

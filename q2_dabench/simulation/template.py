@@ -1,18 +1,20 @@
 """A real table with its groups, whole and sparse: what simulators imitate."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
 
 import biom
 import numpy as np
 import pandas as pd
 
 from ..runtime.arrays import Array
-from ..study.columns import Variable, has_value, read_variable
+from ..study.columns import Variable, as_labels, has_value, spelled_as_missing
+from ..study.design import MIN_IN_GROUP
 from ..study.design_checks import build_design
 from ..study.errors import InputError, listing
-from ..study.inputs import read_inputs
+from ..study.inputs import Inputs, read_inputs
 from ..study.options import Options
+from ..study.study import Study, study_of
 from ..study.table import Table, describe_values
 
 
@@ -30,52 +32,83 @@ class Template:
 
     @property
     def metadata(self) -> pd.DataFrame:
-        labels = np.array(self.groups.levels, object)[self.groups.values]
+        labels = np.array(self.groups.as_text, object)
         index = pd.Index(self.table.samples, name="sample-id")
         return pd.DataFrame({self.groups.name: labels}, index=index)
 
     @property
-    def key(self) -> tuple[Any, ...]:
-        """What every table simulated from it shares with it."""
-        return tuple(self.table.samples), tuple(self.table.features), self.table.depths.sum()
+    def key(self) -> Hashable:
+        return template_key(self.table.samples, self.table.features, self.table.depths.sum())
+
+    def study(self, options: Options) -> Study:
+        """Filtered, and with a design, for the methods."""
+        column = self.groups.name
+        inputs = Inputs(self.table, self.metadata)
+        return study_of(inputs, column, replace(options, categorical=[column]))
+
+
+def template_key(samples: Iterable[str], features: Iterable[str], reads: float) -> Hashable:
+    """What every table that is simulated from a template shares with it."""
+    return frozenset(samples), frozenset(features), float(reads)
+
+
+def _holds_quantities(cells: pd.Series) -> bool:
+    """Two values are groups. So are whole numbers that recur as often as groups must."""
+    numbers = pd.to_numeric(cells.astype(object), errors="coerce")
+    distinct = cells.nunique()
+    if distinct <= 2 or numbers.notna().mean() < 0.5:
+        return False
+    are_codes = (numbers % 1 == 0).all() and distinct <= len(cells) / MIN_IN_GROUP
+    return not are_codes
+
+
+def _read_groups(cells: pd.Series) -> Variable:
+    """Only groups will do here, so whole-number codes are not ambiguous."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return as_labels(cells)
+    unclear = spelled_as_missing(cells)
+    if len(unclear) and cells.nunique() > 2:
+        raise InputError(
+            f"Column {cells.name!r} has {listing(unclear.unique())} in {listing(unclear.index, 4)}"
+            ", which could be a label or a missing value. Empty those cells if they are missing. "
+            "Otherwise choose another label."
+        )
+    if _holds_quantities(cells):
+        raise InputError(
+            f"Column {cells.name!r} holds numbers, such as {listing(cells.unique(), 3)}. "
+            "Templates are calibrated per group: give a column of groups, each of three samples "
+            "or more."
+        )
+    return as_labels(cells)
 
 
 def read_template(
     table: biom.Table | pd.DataFrame, metadata: pd.DataFrame, column: str
 ) -> Template:
     """Only samples with no label or no read are left out. Features without a read stay."""
-    options = Options()
-    inputs = read_inputs(table, metadata, [column], None, options)
+    inputs = read_inputs(table, metadata, [column], None, Options())
     are_reads, note = describe_values(inputs.table)
     if not are_reads:
         raise InputError(
             "A template must hold read counts. This table holds proportions, or totals too large "
             "to be reads. Give the counts that it was made from."
         )
-    counts = inputs.table.rounded()
-    labelled, filled = has_value(inputs.metadata[column]), counts.depths > 0
-    dropped = [("sample", s, f"no value in {column}") for s in counts.samples[~labelled]]
-    dropped += [("sample", s, "no reads") for s in counts.samples[labelled & ~filled]]
-    kept = labelled & filled
-    if not kept.any():
+    inputs = replace(inputs, table=inputs.table.rounded())
+    samples = inputs.table.samples
+    labelled = has_value(inputs.metadata[column])
+    has_reads = inputs.table.depths > 0
+    dropped = [("sample", sample, f"no value in {column}") for sample in samples[~labelled]]
+    dropped += [("sample", sample, "no reads") for sample in samples[labelled & ~has_reads]]
+    if len(dropped) == len(samples):
         raise InputError(f"No sample has both reads and a value in {column!r}.")
-    counts, rows = counts.with_samples(kept), inputs.metadata[kept]
-    if np.count_nonzero(counts.occurrences) < 2:
+    inputs = inputs.with_samples(labelled & has_reads)
+    if np.count_nonzero(inputs.table.occurrences) < 2:
         raise InputError("A template needs at least two features with reads.")
-    groups = _read_groups(rows[column])
-    build_design(groups, rows, options, len(dropped))
-    frame = pd.DataFrame(dropped, columns=["kind", "id", "reason"]).reset_index(drop=True)
-    return Template(counts, groups, frame, (note,) if note else ())
-
-
-def _read_groups(cells: pd.Series) -> Variable:
-    """Only groups will do here, so whole-number codes are not ambiguous."""
-    codes = pd.to_numeric(cells.astype(object), errors="coerce")
-    are_codes = (codes % 1 == 0).all() and codes.nunique() <= len(cells) / 3
-    groups = read_variable(cells, Options(categorical=[cells.name] if are_codes else []))
-    if not groups.levels:
-        raise InputError(
-            f"Column {cells.name!r} holds numbers, such as {listing(cells.unique(), 3)}. "
-            "Templates are calibrated per group: give a column of groups."
-        )
-    return groups
+    groups = _read_groups(inputs.metadata[column])
+    build_design(groups, inputs.metadata, Options())  # Refuses groups that cannot be compared.
+    return Template(
+        table=inputs.table,
+        groups=groups,
+        dropped=pd.DataFrame(dropped, columns=["kind", "id", "reason"]).reset_index(drop=True),
+        notes=(note,) if note else (),
+    )

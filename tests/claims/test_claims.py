@@ -9,9 +9,9 @@ from statsmodels.stats.proportion import proportion_confint
 
 import q2_dabench
 from q2_dabench.claims import collection_rules, drivers
-from q2_dabench.claims.evidence import METHODS, Calls, DataSet, Unknown
+from q2_dabench.claims.evidence import METHOD_NAMES, DataSet, MethodCalls, Unknown
 from q2_dabench.claims.hypotheses import claims
-from q2_dabench.claims.judging import judge, judge_share
+from q2_dabench.claims.judging import judge_claims, judge_share
 from q2_dabench.claims.rules import LIMMA
 
 from ..helpers import make_study
@@ -22,19 +22,19 @@ LIBERAL = [*LIMMA, "edger", "lefse", "wilcoxon-clr"]
 
 def calls(*blocks, features=1000):
     """Each block is a number of features, and the methods that call them."""
-    rows = [[m in methods for m in METHODS] for size, methods in blocks for _ in range(size)]
-    return Calls(pd.DataFrame(rows, columns=METHODS, dtype=bool), features)
+    rows = [[m in methods for m in METHOD_NAMES] for size, methods in blocks for _ in range(size)]
+    return MethodCalls(pd.DataFrame(rows, columns=METHOD_NAMES, dtype=bool), features)
 
 
 def but(*methods):
-    return [method for method in METHODS if method not in methods]
+    return [method for method in METHOD_NAMES if method not in methods]
 
 
 def alone(size, *methods):
     return [(size, [method]) for method in methods]
 
 
-ALL = (20, METHODS)
+ALL = (20, METHOD_NAMES)
 
 
 def middling(method):
@@ -44,7 +44,7 @@ def middling(method):
 def reshaped(blocks):
     """Filtering changes nothing, or turns every profile over."""
     unfiltered = calls(ALL, *blocks)
-    return (unfiltered, unfiltered), (unfiltered, calls(*alone(20, *METHODS)))
+    return (unfiltered, unfiltered), (unfiltered, calls(*alone(20, *METHOD_NAMES)))
 
 
 # A true and a false case: one set of calls, or the unfiltered and the filtered ones.
@@ -74,10 +74,10 @@ PER_DATA_SET = {
         )
         for method in LIMMA
     },
-    "P10": (calls(ALL, *alone(20, "wilcoxon-clr")), calls((50, METHODS), (5, but("edger")))),
+    "P10": (calls(ALL, *alone(20, "wilcoxon-clr")), calls((50, METHOD_NAMES), (5, but("edger")))),
     "P11": (
         (calls(ALL), calls(ALL, features=100)),
-        (calls(ALL), calls((2, METHODS), features=200)),
+        (calls(ALL), calls((2, METHOD_NAMES), features=200)),
     ),
     **{
         f"P12 {method}": ((middling(method), calls(ALL)), (calls(ALL), middling(method)))
@@ -103,7 +103,7 @@ def data_set(case, template="t0", replicate=1):
 
 @pytest.mark.parametrize("name", PER_DATA_SET)
 def test_a_claim_about_data_sets_can_hold_and_can_fail(name):
-    stranger = data_set(calls(ALL, *alone(20, *METHODS)), "t1")
+    stranger = data_set(calls(ALL, *alone(20, *METHOD_NAMES)), "t1")
     outcomes = [CLAIMS[name].of_data_set(data_set(case), [stranger]) for case in PER_DATA_SET[name]]
     assert outcomes == [True, False]
 
@@ -114,7 +114,7 @@ def collection(unfiltered, filtered=None):
     def noisy(means, seed):
         sizes = np.random.default_rng(seed).integers(0, 5, 14) + 20
         return calls(
-            *[(size + means.get(m, 0), [m]) for size, m in zip(sizes, METHODS, strict=True)]
+            *[(size + means.get(m, 0), [m]) for size, m in zip(sizes, METHOD_NAMES, strict=True)]
         )
 
     sides = (unfiltered, filtered or unfiltered)
@@ -126,7 +126,7 @@ def collection(unfiltered, filtered=None):
 
 
 def varying(template):
-    return {METHODS[template]: 30, "lefse": 20}
+    return {METHOD_NAMES[template]: 30, "lefse": 20}
 
 
 def steady(template):
@@ -153,7 +153,9 @@ OVERALL = {
 
 @pytest.mark.parametrize("name", OVERALL)
 def test_a_claim_about_a_collection_can_hold_and_can_fail(name):
-    verdicts = [judge([CLAIMS[name]], every, "real")[0]["verdict"][0] for every in OVERALL[name]()]
+    verdicts = [
+        judge_claims([CLAIMS[name]], {"real": every})[0]["verdict"][0] for every in OVERALL[name]()
+    ]
     assert verdicts == ["validated", "not validated"]
 
 
@@ -164,14 +166,14 @@ def test_all_27_hypotheses_are_there_and_tested():
 
 
 def test_a_missing_method_rescales_profiles_and_leaves_its_claims_open():
-    own = Calls(calls(ALL, (10, METHODS[:2])).hits.drop(columns="lefse"), 100)
-    np.testing.assert_allclose(own.profiles["aldex2"][[1, 2, 13]], [10 * 11 / 12, 10 / 12, 20])
+    without = MethodCalls(calls(ALL, (10, METHOD_NAMES[:2])).hits.drop(columns="lefse"), 100)
+    np.testing.assert_allclose(without.profiles["aldex2"][[1, 2, 13]], [10 * 11 / 12, 10 / 12, 20])
     with pytest.raises(Unknown):
-        CLAIMS["S9"].of_data_set(data_set(own), [])
+        CLAIMS["S9"].of_data_set(data_set(without), [])
 
 
 def test_the_analysis_of_variance_agrees_with_statsmodels():
-    shares = collection_rules._shares(collection(lambda t: {METHODS[t]: 1})[3:], "filtered")
+    shares = collection_rules._shares(collection(lambda t: {METHOD_NAMES[t]: 1})[3:], "filtered")
     long = (
         shares.rename_axis(index=["template", "r"], columns="method")
         .stack()
@@ -190,20 +192,20 @@ def test_the_analysis_of_variance_agrees_with_statsmodels():
 @pytest.mark.parametrize(
     "kind, held, judged, verdict, needed",
     [
-        ("usually", 72, 72, "validated", None),
+        ("usually", 72, 72, "validated", 0),
         ("usually", 71, 71, "undecided", 72),
         ("usually", 10, 10, "undecided", 72),
         ("usually", 0, 10, "undecided", 21),
-        ("usually", 60, 100, "not validated", None),
-        ("sometimes", 1, 30, "validated", None),
-        ("sometimes", 0, 30, "not validated", None),
+        ("usually", 60, 100, "not validated", 0),
+        ("sometimes", 1, 30, "validated", 0),
+        ("sometimes", 0, 30, "not validated", 0),
         ("sometimes", 5, 20, "undecided", 21),
     ],
 )
 def test_verdicts(kind, held, judged, verdict, needed):
     found = judge_share(kind, held, judged)
-    assert (found["verdict"], found.get("needed")) == (verdict, needed)
-    assert [found["lower"], found["upper"]] == pytest.approx(
+    assert (found.verdict, found.needed) == (verdict, needed)
+    assert [found.lower, found.upper] == pytest.approx(
         proportion_confint(held, judged, method="beta")
     )
 
@@ -229,9 +231,9 @@ def test_one_template_decides_nothing_and_gives_the_calls_of_a_single_run():
     assert set(result.claims["verdict"]) == {"undecided"} and result.claims["needed"].min() == 21
     assert set(result.calls["template"]) == {"gut"}
     single = q2_dabench.consensus_differential_abundance(
-        drawn.tables[1], drawn.metadata, "group", methods=METHODS, min_prevalence=0
+        drawn.tables[1], drawn.metadata, "group", methods=METHOD_NAMES, min_prevalence=0
     )
-    own = result.calls.query("replicate == 2 and data == 'unfiltered'")
-    assert list(own["calls"]) == list(single.methods["calls"])
+    rows = result.calls.query("replicate == 2 and data == 'unfiltered'")
+    assert list(rows["calls"]) == list(single.methods["calls"])
     with pytest.raises(q2_dabench.InputError, match="about two groups"):
         q2_dabench.check_claims(*make_study((5, 5, 5)), "group")

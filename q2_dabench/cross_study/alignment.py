@@ -1,0 +1,133 @@
+"""Makes finished consensus results comparable: one name per taxon, and one direction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..results import ConsensusResult
+from ..study.errors import InputError, listing
+from ..study.taxa import name_key, shared_names
+
+
+@dataclass(frozen=True)
+class AlignedStudy:
+    name: str
+    result: ConsensusResult
+    case: str
+    control: str
+    sign: int  # Turns the result's effects into those of the case against the control.
+    taxa: pd.DataFrame  # Its features that can be matched, each with a `key` and a `name`.
+    dropped: pd.DataFrame
+
+
+def by_name(
+    results: Sequence[ConsensusResult], names: Sequence[str] | None
+) -> dict[str, ConsensusResult]:
+    """Without `names`, a result goes by its study's name, or by its position."""
+    recorded = [result.run.get("study", f"study {i}") for i, result in enumerate(results, 1)]
+    given = [names] if isinstance(names, str) else names
+    chosen = [str(name) for name in (given if given is not None and len(given) else recorded)]
+    if len(chosen) != len(results) or len(set(chosen)) < len(chosen):
+        raise InputError(
+            f"Give {len(results)} different `names`, one per result, not {listing(chosen)}."
+        )
+    return dict(zip(chosen, results, strict=True))
+
+
+def _require_comparable(results: dict[str, ConsensusResult]) -> None:
+    if len(results) < 2:
+        raise InputError(
+            f"There is only the study {listing(results)}. Combining needs two or more."
+        )
+    if len(levels := {result.run["level"] for result in results.values()}) > 1:
+        raise InputError(
+            f"The results have different levels: {listing(levels)}. Use one `level` for all."
+        )
+    for name, result in results.items():
+        if len(result.run["levels"]) > 2:
+            raise InputError(
+                f"Study {name!r} has the groups {listing(result.run['levels'])}. "
+                "Keep the two to compare, and run it again."
+            )
+    if len({bool(result.run["levels"]) for result in results.values()}) > 1:
+        raise InputError("Some studies tested groups and others a number. They cannot be pooled.")
+    absolute = [name for name, result in results.items() if result.is_absolute]
+    if 0 < len(absolute) < len(results):
+        raise InputError(
+            f"Only {listing(absolute)} tested absolute abundances, which cannot be pooled with "
+            "relative ones. Run all studies with loads, or none."
+        )
+
+
+def _sides(result: ConsensusResult) -> tuple[str, str]:
+    """The compared side of its one contrast, and the reference."""
+    row = result.features.iloc[0]
+    return row["compared"], row["reference"]
+
+
+def _cases(results: dict[str, ConsensusResult], cases: Sequence[str] | None) -> list[str]:
+    """The group of each study that counts as the case. Only equal labels settle it unasked."""
+    sides = [_sides(result) for result in results.values()]
+    given = [] if cases is None else list(cases)
+    compared, reference = sides[0]
+    if not given and all(set(pair) == {compared, reference} for pair in sides):
+        return [compared] * len(results)
+    if len(given) == len(sides) and all(c in pair for c, pair in zip(given, sides, strict=True)):
+        return given
+    offer = "; ".join(
+        f"{name}: {listing(sorted(pair))}" for name, pair in zip(results, sides, strict=True)
+    )
+    raise InputError(
+        "The studies' directions must be aligned. Name the case group of each in `cases`, "
+        f"in the order of the results ({offer})."
+    )
+
+
+def _matchable(result: ConsensusResult) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The features that have a name to be matched by, and the reasons why the others have none.
+
+    Finished effects cannot be summed, so of lineages with one name the most abundant stays.
+    """
+    features = result.features.sort_values("mean_share", ascending=False)
+    level = result.run["level"]
+    names = keys = features["feature-id"]
+    if level:
+        names = shared_names(features["feature-id"], level)
+        keys = names.map(name_key)
+    reasons = np.select(
+        [names == "", keys.duplicated()],
+        [f"no {level} name", "a more abundant lineage has its name"],
+        "",
+    )
+    left_out = pd.DataFrame(
+        {"kind": "feature", "id": features["feature-id"], "reason": reasons.astype(object)}
+    )
+    return features.assign(key=keys, name=names)[reasons == ""], left_out[reasons != ""]
+
+
+def _align(name: str, result: ConsensusResult, case: str) -> AlignedStudy:
+    compared, reference = _sides(result)
+    sign = 1 if case == compared else -1
+    taxa, left_out = _matchable(result)
+    return AlignedStudy(
+        name=name,
+        result=result,
+        case=case,
+        control=reference if case == compared else compared,
+        sign=sign,
+        taxa=taxa.assign(log2_fold_change=sign * taxa["log2_fold_change"], study=name),
+        dropped=pd.concat([result.dropped, left_out]).assign(study=name),
+    )
+
+
+def align_studies(
+    results: Sequence[ConsensusResult], names: Sequence[str] | None, cases: Sequence[str] | None
+) -> list[AlignedStudy]:
+    named = by_name(results, names)
+    _require_comparable(named)
+    return [
+        _align(name, result, case)
+        for (name, result), case in zip(named.items(), _cases(named, cases), strict=True)
+    ]
