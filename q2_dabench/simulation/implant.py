@@ -1,4 +1,9 @@
-"""Known changes in real samples. Reads are only removed or reassigned, so they stay counts."""
+"""Known changes in real samples. Reads are only removed or reassigned, so they stay counts.
+
+Model: a feature rises f-fold in one group when each of its reads in the other is kept with
+probability 1 / f. This is binomial thinning, as in Gerard (2020), Data-based RNA-seq simulations by
+binomial thinning, BMC Bioinformatics 21. It follows no original program.
+"""
 
 from dataclasses import dataclass
 
@@ -7,8 +12,10 @@ import numpy as np
 from ..runtime.arrays import Array
 from ..stats.thinning import thin
 
-BLOOM_TAXA, BLOOM_FOLD = 3, 10
-BLOOMED = 2
+# A bloom is a stress test: the few most abundant taxa grow, and every other share falls.
+BLOOM_TAXA = 3
+BLOOM_FOLD = 10
+BLOOMED = 2  # Their code in the truth.
 
 
 @dataclass(frozen=True)
@@ -22,7 +29,8 @@ class Scenario:
 
 def _bloom(counts: Array, taxa: Array, random: np.random.Generator) -> Array:
     """The taxa take reads from the rest, as far as a tenfold growth at equal depth implies."""
-    depths, blooming = counts.sum(axis=0), counts[taxa].sum(axis=0)
+    depths = counts.sum(axis=0)
+    blooming = counts[taxa].sum(axis=0)
     kept = np.tile(depths / (depths + (BLOOM_FOLD - 1) * blooming), (len(counts), 1))
     kept[taxa] = 1
     grown = thin(counts, kept, random)
@@ -45,19 +53,21 @@ def apply_changes(
     counts: Array, truth: Array, second: Array, fold_change: float, random: np.random.Generator
 ) -> Array:
     """A feature rises in one group by being thinned in the other. The arrays broadcast."""
-    return thin(counts, np.where(truth == np.where(second, -1, 1), 1 / fold_change, 1), random)
+    is_lower_here = np.where(second, truth == -1, truth == 1)
+    return thin(counts, np.where(is_lower_here, 1 / fold_change, 1), random)
 
 
 def implant(
     counts: Array, second: Array, scenario: Scenario, random: np.random.Generator
 ) -> tuple[Array, Array]:
     """New counts, and each feature's absolute change in the second group: -1, 0, 1 or BLOOMED."""
-    candidates, blooming = counts.max(axis=1) > 0, np.zeros(0, int)
+    candidates = counts.max(axis=1) > 0
     if scenario.bloom:
         blooming = np.argsort(-np.sum(counts / counts.sum(axis=0), axis=1))[:BLOOM_TAXA]
         candidates[blooming] = False
     truth = choose_changes(candidates, scenario, random)
     counts = apply_changes(counts, truth[:, None], second, scenario.fold_change, random)
     if scenario.bloom:
-        counts[:, second], truth[blooming] = _bloom(counts[:, second], blooming, random), BLOOMED
+        counts[:, second] = _bloom(counts[:, second], blooming, random)
+        truth[blooming] = BLOOMED
     return thin(counts, np.where(second, 1 / scenario.depth_ratio, 1), random), truth

@@ -9,6 +9,7 @@ from ..runtime.arrays import Array
 
 Sample = tuple[Array, Array]  # The features with reads, and their counts.
 LARGEST_POOL = 9e8  # NumPy's hypergeometric draws end at 1e9.
+MAX_OFFSET = 0.999  # Under 1 by more than any rounding error, which would add a read.
 
 
 def as_matrix(samples: Iterable[Sample], features: int) -> sparse.csc_matrix:
@@ -37,10 +38,10 @@ def without_replacement(
     fragments = np.rint(amounts * (pool / amounts.sum())).astype(np.int64)
     # Features that expect under one read are drawn as one, and then read by read.
     common = np.flatnonzero(fragments * depth >= pool)
-    colours = fragments[common]
+    of_common = fragments[common]
     fragments[common] = 0
     ends = np.cumsum(fragments)
-    counts = random.multivariate_hypergeometric(np.append(colours, ends[-1]), depth)
+    counts = random.multivariate_hypergeometric(np.append(of_common, ends[-1]), depth)
     picked = np.sort(random.choice(ends[-1], counts[-1], replace=False, shuffle=False))
     rare = np.searchsorted(ends, picked, side="right")
     return np.append(common, rare), np.append(counts[:-1], np.ones(len(rare)))
@@ -55,15 +56,16 @@ def at_depths(
     totals = np.asarray(counts.sum(axis=1)).ravel()
 
     def scaled(j: int, depth: int) -> Sample:
-        cells = slice(*counts.indptr[j : j + 2])
-        rows, reads = counts.indices[cells], counts.data[cells]
-        if not len(rows):
+        cells = slice(counts.indptr[j], counts.indptr[j + 1])
+        rows = counts.indices[cells]
+        reads = counts.data[cells]
+        if not len(rows):  # An empty sample is drawn from the whole table.
             return with_replacement(np.arange(len(totals)), totals, depth, random)
-        if len(rows) > depth:
-            return random.choice(rows, depth, False, reads / reads.sum()), np.ones(depth)
+        if len(rows) > depth:  # Not every feature can keep a read.
+            return random.choice(rows, depth, replace=False, p=reads / reads.sum()), np.ones(depth)
         ends = np.cumsum(reads - 1 if reads.max() > 1 else reads)
         # Systematic rounding is unbiased, and gives the exact total.
-        ends = np.floor(ends / ends[-1] * (depth - len(rows)) + 0.999 * random.random())
+        ends = np.floor(ends / ends[-1] * (depth - len(rows)) + MAX_OFFSET * random.random())
         return rows, 1 + np.diff(ends, prepend=0)
 
     return as_matrix((scaled(j, int(depth)) for j, depth in enumerate(depths)), len(totals))

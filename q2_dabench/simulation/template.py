@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..runtime.arrays import Array
-from ..study.columns import Variable, as_labels, has_value, spelled_as_missing
+from ..study.columns import Variable, as_labels, has_value, read_labels
 from ..study.design import MIN_IN_GROUP
 from ..study.design_checks import build_design
 from ..study.errors import InputError, listing
@@ -66,20 +66,15 @@ def _read_groups(cells: pd.Series) -> Variable:
     """Only groups will do here, so whole-number codes are not ambiguous."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         return as_labels(cells)
-    unclear = spelled_as_missing(cells)
-    if len(unclear) and cells.nunique() > 2:
-        raise InputError(
-            f"Column {cells.name!r} has {listing(unclear.unique())} in {listing(unclear.index, 4)}"
-            ", which could be a label or a missing value. Empty those cells if they are missing. "
-            "Otherwise choose another label."
-        )
+    # The options offer no `categorical` here, and the messages take that from them.
+    groups = read_labels(cells, Options()) if cells.nunique() > 2 else as_labels(cells)
     if _holds_quantities(cells):
         raise InputError(
             f"Column {cells.name!r} holds numbers, such as {listing(cells.unique(), 3)}. "
             "Templates are calibrated per group: give a column of groups, each of three samples "
             "or more."
         )
-    return as_labels(cells)
+    return groups
 
 
 def read_template(

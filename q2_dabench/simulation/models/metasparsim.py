@@ -1,4 +1,18 @@
-"""metaSPARSim (Patuzzi et al. 2019): gamma abundances, sequenced without replacement."""
+"""metaSPARSim: gamma abundances, sequenced without replacement.
+
+Paper: Patuzzi et al. (2019), metaSPARSim: a 16S rRNA gene sequencing count data simulator, BMC
+Bioinformatics 20(Suppl 9).
+Original: `estimate_parameter_from_data` and `metaSPARSim`, in the R package metaSPARSim 1.1.2, with
+GMPR size factors as Kohnert and Kreutz called it. The sampling follows its sister package SPARSim.
+
+Model: a feature's abundance is gamma, with mean mu and variance phi mu^2. mu is its mean normalised
+count, and phi its tagwise dispersion. Reads are a hypergeometric draw from a pool of fragments.
+
+Departures:
+- The dispersions get one pass of shrinkage, where edgeR takes three steps.
+- A sample with none of the variable features is left out of their fit. The original stops.
+- GMPR compares a sample with at most 256 others.
+"""
 
 from dataclasses import dataclass
 
@@ -16,17 +30,24 @@ from .per_group import PerGroup
 
 MIN_SHARED = 10  # Features that two samples need in common for GMPR.
 MAX_PARTNERS = 256  # Keeps GMPR linear in the number of samples.
-VARIABLE_PREVALENCE = 0.2
+VARIABLE_PREVALENCE = 0.2  # As in the original, only more prevalent features get a dispersion.
+POOL_PER_READ = 100  # As in SPARSim: the pool is the next power of ten above this many per read.
+POOL_PER_FEATURE = 100  # In a shallow table, rounding to fragments must not empty the pool.
+TINY = 1e-300  # A gamma draw can underflow to zero, and a sample needs some abundance.
 
 
 @kernel
-def _median_ratios(own: Array, starts: Array, rows: Array, counts: Array, medians: Array) -> None:
-    ratios = np.empty(len(own))
+def _median_ratios(
+    sample: Array, starts: Array, rows: Array, counts: Array, medians: Array
+) -> None:
+    """Of a dense sample to each sparse partner, over the features that both have."""
+    ratios = np.empty(len(sample))
     for partner in range(len(medians)):
         shared = 0
         for cell in range(starts[partner], starts[partner + 1]):
-            ratios[shared] = own[rows[cell]] / counts[cell]
-            shared += own[rows[cell]] > 0
+            # Always written, and kept only if shared: this loop has no branch to mispredict.
+            ratios[shared] = sample[rows[cell]] / counts[cell]
+            shared += sample[rows[cell]] > 0
         medians[partner] = np.median(ratios[:shared]) if shared >= MIN_SHARED else np.nan
 
 
@@ -37,8 +58,9 @@ def gmpr_size_factors(counts: sparse.csc_matrix) -> Array:
     partners = counts[:, chosen]
 
     def factor(j: int) -> float:
-        medians, own = np.empty(len(chosen)), counts[:, j].toarray().ravel()
-        _median_ratios(own, partners.indptr, partners.indices, partners.data, medians)
+        sample = counts[:, j].toarray().ravel()
+        medians = np.empty(len(chosen))
+        _median_ratios(sample, partners.indptr, partners.indices, partners.data, medians)
         known = ~np.isnan(medians)
         return np.exp(np.log(medians[known]).mean()) if known[chosen != j].any() else np.nan
 
@@ -75,23 +97,21 @@ class GammaPopulation:
 
     def sample(self, depth: int, random: np.random.Generator) -> Sample:
         amounts = self.means.copy()
-        amounts[self.variable] *= random.gamma(1 / self.variability, self.variability) + 1e-300
+        amounts[self.variable] *= random.gamma(1 / self.variability, self.variability) + TINY
         return without_replacement(amounts, self.pool, depth, random)
 
 
 def calibrate(template: Template) -> PerGroup:
     counts = template.table.values.tocsc()
     factors = gmpr_size_factors(counts)
-    pool = 10 ** (np.floor(np.log10(100 * template.table.depths.max())) + 1)
+    pool = 10 ** (np.floor(np.log10(POOL_PER_READ * template.table.depths.max())) + 1)
+    pool = max(pool, POOL_PER_FEATURE * counts.shape[0])
 
     def fit(members: Array) -> GammaPopulation:
-        own = counts[:, members].tocsr()
-        means = own @ (1 / factors[members]) / len(members)
-        occurrences = own.getnnz(axis=1)
-        variable = np.flatnonzero(
-            (occurrences > VARIABLE_PREVALENCE * len(members)) & (occurrences > 1)
-        )
-        variability = dispersions(own[variable].toarray()) if len(variable) else np.empty(0)
-        return GammaPopulation(means, variable, variability, max(pool, 100 * len(means)))
+        group = counts[:, members].tocsr()
+        means = group @ (1 / factors[members]) / len(members)
+        variable = np.flatnonzero(group.getnnz(axis=1) > max(VARIABLE_PREVALENCE * len(members), 1))
+        variability = dispersions(group[variable].toarray()) if len(variable) else np.empty(0)
+        return GammaPopulation(means, variable, variability, pool)
 
     return PerGroup(template, fit)

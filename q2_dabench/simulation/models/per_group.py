@@ -22,7 +22,8 @@ class Population(Protocol):
 class PerGroup:
     def __init__(self, template: Template, fit: Callable[[Array], Population]) -> None:
         """`fit` takes the positions of the samples to calibrate on."""
-        self.template, self.fit = template, fit
+        self.template = template
+        self.fit = fit
         self.groups = [fit(members) for members in template.members]
         self.highest = np.argmax([group.means for group in self.groups], axis=0)
 
@@ -30,10 +31,10 @@ class PerGroup:
     def pooled(self) -> Population:
         return self.fit(np.arange(len(self.template.table.samples)))
 
-    def _table(self, sources: list[Population], random: np.random.Generator) -> sparse.csc_matrix:
-        table, codes = self.template.table, self.template.groups.values
-        depths = table.depths.astype(int)
-        samples = (sources[g].sample(d, random) for g, d in zip(codes, depths, strict=True))
+    def _table(self, by_group: list[Population], random: np.random.Generator) -> sparse.csc_matrix:
+        table = self.template.table
+        wanted = zip(self.template.groups.values, table.depths.astype(int), strict=True)
+        samples = (by_group[group].sample(depth, random) for group, depth in wanted)
         return as_matrix(samples, len(table.features))
 
     def draw(self, differential: Array, random: np.random.Generator) -> sparse.spmatrix:

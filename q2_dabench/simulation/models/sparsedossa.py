@@ -1,4 +1,17 @@
-"""SparseDOSSA2 (Ma et al. 2021): zero-inflated log-normal abundances, with an optional copula."""
+"""SparseDOSSA2: zero-inflated log-normal abundances, with an optional copula.
+
+Paper: Ma et al. (2021), A statistical model for describing and simulating microbial community
+profiles, PLOS Computational Biology 17(9).
+Original: `fit_SparseDOSSA2` and `SparseDOSSA2`, in the R package SparseDOSSA2 0.99.2.
+
+Model: a feature's abundance A is 0 with probability pi, and otherwise log A ~ N(mu, sigma^2). A
+normal copula with a sparse inverse links the features. Reads are multinomial in A / sum(A).
+
+Departures:
+- Samples keep the template's depths. The original draws log-normal ones, with a median of 50,000.
+- Features that are seen once stay, with the typical sigma.
+- The copula covers the 300 most prevalent features, and is left out of the EM step.
+"""
 
 import warnings
 from dataclasses import dataclass
@@ -13,27 +26,33 @@ from .latent import latent_correlations
 from .per_group import PerGroup
 
 MAX_CORRELATED = 300  # The graphical lasso is cubic in the number of features.
-SMALLEST_SD = 0.01
+MIN_SD = 0.01  # Equal shares would give a feature an infinite weight.
+MIN_EIGENVALUE = 0.05  # Pairwise estimates need not form the definite matrix that the lasso needs.
+BELOW_ONE = 1 - 1e-16  # The largest quantile with a finite normal score.
+# As in the original.
+MAX_ITERATIONS = 100
+TOLERANCE = 0.01  # Of the mean log likelihood: absolute, and relative.
+MIN_ABSENCES = 0.5  # For a feature that is in every sample.
 
 
 @dataclass(frozen=True)
 class LogNormalPopulation:
     features: Array
-    absent: Array
+    absent: Array  # pi.
     mu: Array
     sigma: Array
     means: Array
     linked: Array  # Positions in `features` of those in the copula.
-    root: Array
+    root: Array  # A square root of their correlation matrix.
 
     def sample(self, depth: int, random: np.random.Generator) -> Sample:
         rows = self.features[:0]
-        while not len(rows):
+        while not len(rows):  # An empty sample is drawn again.
             quantiles = random.random(len(self.features))
             quantiles[self.linked] = special.ndtr(self.root @ random.normal(size=len(self.root)))
             rows = np.flatnonzero(quantiles > self.absent)
         within = (quantiles[rows] - self.absent[rows]) / (1 - self.absent[rows])
-        logs = self.mu[rows] + self.sigma[rows] * special.ndtri(np.minimum(within, 1 - 1e-16))
+        logs = self.mu[rows] + self.sigma[rows] * special.ndtri(np.minimum(within, BELOW_ONE))
         return with_replacement(self.features[rows], np.exp(logs - logs.max()), depth, random)
 
 
@@ -42,33 +61,40 @@ def fit_marginals(shares: sparse.csr_matrix) -> tuple[Array, Array]:
 
     Without a copula the log total has a normal posterior, so no integral is needed.
     """
-    cells, n = shares.tocoo(), shares.shape[1]
-    rows, columns, logs = cells.row, cells.col, np.log(cells.data)
+    n = shares.shape[1]
+    cells = shares.tocoo()
+    rows = cells.row
+    columns = cells.col
+    logs = np.log(cells.data)
     occurrences = np.bincount(rows)
 
     def row_means(values: Array) -> Array:
         return np.bincount(rows, values) / occurrences
 
     def floored(variances: Array) -> Array:
-        """A feature seen once has no spread of its own, and takes the typical one."""
+        """A feature seen once has no variance of its own, and takes the typical one."""
         repeated = occurrences > 1
         typical = np.median(variances[repeated]) if repeated.any() else 1
-        return np.maximum(np.where(repeated, variances, typical), SMALLEST_SD**2)
+        return np.maximum(np.where(repeated, variances, typical), MIN_SD**2)
 
     mu = row_means(logs)
-    spread = row_means((logs - mu[rows]) ** 2) * occurrences / np.maximum(occurrences - 1, 1)
-    variances, mu, last = floored(spread), mu - mu.mean(), np.inf
-    gaps = mu[rows] - logs
-    for _ in range(100):
+    sums_of_squares = row_means((logs - mu[rows]) ** 2) * occurrences
+    variances = floored(sums_of_squares / np.maximum(occurrences - 1, 1))
+    mu = mu - mu.mean()  # Only sigma is updated from here on, as in the original.
+    gaps = mu[rows] - logs  # What each cell alone says of its sample's log total.
+    last = np.inf
+    for _ in range(MAX_ITERATIONS):
+        # E step: the posterior of each log total.
         weights = 1 / variances[rows]
         precision = np.bincount(columns, weights, n)
         totals = np.bincount(columns, weights * gaps, n) / precision
         residuals = totals[columns] - gaps
         deviance = np.sum(weights * residuals**2 - np.log(weights)) + np.log(precision).sum()
         likelihood = -deviance / 2 / n
-        if abs(likelihood - last) < 0.01 * min(1, abs(likelihood)):
+        if abs(likelihood - last) < TOLERANCE * min(1, abs(likelihood)):
             break
         last = likelihood
+        # M step.
         squares = row_means(residuals**2 + 1 / precision[columns])
         variances = floored(squares - row_means(residuals) ** 2)
     return mu, np.sqrt(variances)
@@ -84,11 +110,11 @@ def _copula(shares: sparse.csr_matrix, penalty: float) -> tuple[Array, Array]:
     from sklearn.covariance import graphical_lasso
 
     values, vectors = np.linalg.eigh(latent_correlations(shares[linked]))
-    definite = (vectors * np.maximum(values, 0.05)) @ vectors.T
+    definite = (vectors * np.maximum(values, MIN_EIGENVALUE)) @ vectors.T
     scale = np.sqrt(np.diag(definite))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # An iterate short of convergence is still a correlation.
-        covariance = graphical_lasso(definite / np.outer(scale, scale), penalty)[0]
+        covariance, _ = graphical_lasso(definite / np.outer(scale, scale), penalty)
     root = np.linalg.cholesky(covariance)
     return linked, root / np.linalg.norm(root, axis=1, keepdims=True)
 
@@ -100,8 +126,9 @@ def calibrate(template: Template, penalty: float) -> PerGroup:
     def fit(members: Array) -> LogNormalPopulation:
         shares = all_shares[:, members].tocsr()
         features = np.flatnonzero(shares.getnnz(axis=1))
-        shares, n = shares[features], len(members)
-        absent = np.maximum(n - shares.getnnz(axis=1), 0.5) / n
+        shares = shares[features]
+        n = len(members)
+        absent = np.maximum(n - shares.getnnz(axis=1), MIN_ABSENCES) / n
         mu, sigma = fit_marginals(shares)
         means = np.zeros(len(table.features))
         means[features] = (1 - absent) * np.exp(mu + sigma**2 / 2)

@@ -10,6 +10,7 @@ from ...runtime.arrays import Array
 from ...runtime.randomness import stream
 from ...stats.bimodality import bimodality
 from ...stats.distances import bray_curtis_matrix
+from ...stats.permanova import added_directions, count_reaching, double_centre, explained_squares
 from ...stats.ranks import midranks
 from ...stats.sparse import cell_quantiles, centred_products, nonzero_ranks, row_numbers
 from ...study.checks import require_room_for_distances
@@ -22,7 +23,14 @@ mean_var_log2cpm SD_var_log2cpm mean_sample_means SD_mean_sample_means mean_corr
 SD_corr_sample mean_corr_feature SD_corr_feature coef_poly2_varlog2cpm_meanlog2cpm_linear
 coef_poly2_varlog2cpm_meanlog2cpm_quadratic coef_poly1_meanlog2cpm_P0feature_slope
 coef_hclust_features coef_hclust_samples Permanova_R2 Permanova_P-value""".split()  # noqa: SIM905
-CORRELATED_FEATURES, CLUSTERED, PERMUTATIONS = 100, 500, 999
+# The sizes in the authors' scripts.
+CORRELATED_FEATURES = 100
+CLUSTERED = 500  # Features, and samples.
+PERMUTATIONS = 999
+SMALL_MEAN_QUANTILE = 0.1
+
+ROUNDING = 1e-12
+NO_VARIANCE = 1e-9  # Far below the sum of squares of any ranks that differ.
 
 
 def _mean(values: Array) -> float:
@@ -35,7 +43,7 @@ def _sd(values: Array) -> float:
 
 def _correlations(products: Array) -> Array:
     """As in R, a constant row has none, but with itself."""
-    scale = np.sqrt(np.where(np.diag(products) > 1e-9, np.diag(products), np.nan))
+    scale = np.sqrt(np.where(np.diag(products) > NO_VARIANCE, np.diag(products), np.nan))
     correlations = products / np.outer(scale, scale)
     np.fill_diagonal(correlations, 1)
     return correlations
@@ -66,9 +74,12 @@ def _of_cells_and_depths(counts: sparse.csr_matrix, depths: Array) -> dict[str, 
 
 
 def _of_diversity(counts: sparse.csr_matrix, depths: Array) -> dict[str, float]:
-    samples, richness, n = counts.indices, counts.getnnz(axis=0), len(depths)
+    n = len(depths)
+    samples = counts.indices
+    richness = counts.getnnz(axis=0)
     shares = counts.data / depths[samples]
-    shannon, mixed = np.bincount(samples, -shares * np.log(shares)), richness > 1
+    shannon = np.bincount(samples, -shares * np.log(shares))
+    mixed = richness > 1  # One feature alone has no evenness.
     return {
         "mean_sample_richness": richness.mean(),
         "mean_inverseSimpson": np.mean(1 / np.bincount(samples, shares**2)),
@@ -79,23 +90,35 @@ def _of_diversity(counts: sparse.csr_matrix, depths: Array) -> dict[str, float]:
 
 
 def _polynomial(x: Array, y: Array, degree: int) -> Array:
-    """Coefficients from the constant up. They are undefined with too few distinct points."""
+    """Coefficients from the constant up. Undefined with too few distinct x, rounding aside."""
     if len(np.unique(x.round(10))) <= degree:
         return np.full(degree + 1, np.nan)
     return np.linalg.lstsq(np.vander(x, degree + 1, increasing=True), y, rcond=None)[0]
 
 
 def _of_log_cpm(counts: sparse.csr_matrix, depths: Array) -> dict[str, float]:
-    """edgeR's prior count grows with depth, so all zeros have one log-CPM: the `floor`."""
-    (m, n), rows, occurrences = counts.shape, row_numbers(counts), counts.getnnz(axis=1)
-    floor, above = np.log2(1e6 / (depths.mean() + 2)), counts.copy()
+    """edgeR's log-CPM is log2(1e6 (count + prior) / (depth + 2 prior)), prior = depth / mean depth.
+
+    So all zeros have one value, the `floor`, and what lies `above` it is as sparse as the table.
+    """
+    m, n = counts.shape
+    floor = np.log2(1e6 / (depths.mean() + 2))
+    above = counts.copy()
     above.data = np.log2(1 + counts.data * depths.mean() / depths[counts.indices])
-    means, medians = np.bincount(rows, above.data, m) / n, np.zeros(m)
-    variances = np.maximum(np.bincount(rows, above.data**2, m) - n * means**2, 0) / (n - 1)
-    medians[occurrences >= n / 2] = np.median(above[occurrences >= n / 2].toarray(), axis=1)
-    means, medians = means + floor, medians + floor
-    small = means < np.quantile(means, 0.1) - 1e-12
-    trend = _polynomial(means, variances, 2)
+
+    rows = row_numbers(counts)
+    mean_above = np.bincount(rows, above.data, m) / n
+    variances = np.maximum(np.bincount(rows, above.data**2, m) - n * mean_above**2, 0) / (n - 1)
+    means = mean_above + floor
+
+    occurrences = counts.getnnz(axis=1)
+    common = occurrences >= n / 2  # The median of any other feature is the floor.
+    medians = np.full(m, floor)
+    medians[common] += np.median(above[common].toarray(), axis=1)
+
+    small = means < np.quantile(means, SMALL_MEAN_QUANTILE) - ROUNDING
+    _, linear, quadratic = _polynomial(means, variances, 2)
+    _, slope_on_zeros = _polynomial(1 - occurrences / n, means, 1)
     return {
         "SD_smallRowMeans": _mean(variances[small]) / _mean(variances[~small]),
         "mean_mean_log2cpm": means.mean(),
@@ -104,33 +127,42 @@ def _of_log_cpm(counts: sparse.csr_matrix, depths: Array) -> dict[str, float]:
         "SD_median_log2cpm": _sd(medians - floor),
         "mean_var_log2cpm": variances.mean(),
         "SD_var_log2cpm": _sd(variances),
-        "coef_poly2_varlog2cpm_meanlog2cpm_linear": trend[1],
-        "coef_poly2_varlog2cpm_meanlog2cpm_quadratic": trend[2],
-        "coef_poly1_meanlog2cpm_P0feature_slope": _polynomial(1 - occurrences / n, means, 1)[1],
+        "coef_poly2_varlog2cpm_meanlog2cpm_linear": linear,
+        "coef_poly2_varlog2cpm_meanlog2cpm_quadratic": quadratic,
+        "coef_poly1_meanlog2cpm_P0feature_slope": slope_on_zeros,
     }
 
 
+def _spearman_of_samples(counts: sparse.csr_matrix) -> Array:
+    """Ranks less that of the sample's zeros are sparse, and have the same correlations."""
+    ranks = counts.T.tocsr()
+    rank_of_zeros = (counts.shape[0] - ranks.getnnz(axis=1) + 1) / 2
+    lowest, highest = nonzero_ranks(ranks)
+    ranks.data = (lowest + highest) / 2 - rank_of_zeros[row_numbers(ranks)]
+    return _correlations(centred_products(ranks.T.tocsr()))
+
+
 def _of_correlations(counts: sparse.csr_matrix, seed: int) -> dict[str, float]:
-    m, ranks = counts.shape[0], counts.T.tocsr()
-    of_zeros = (m - ranks.getnnz(axis=1) + 1) / 2
-    ranks.data = np.mean(nonzero_ranks(ranks), axis=0) - of_zeros[row_numbers(ranks)]
-    chosen = stream(seed, "correlated features").permutation(m)[:CORRELATED_FEATURES]
+    chosen = stream(seed, "correlated features").permutation(counts.shape[0])[:CORRELATED_FEATURES]
     matrices = {
-        "sample": _correlations(centred_products(ranks.T.tocsr())),
+        "sample": _spearman_of_samples(counts),
         "feature": _spearman(counts[chosen].toarray()),
     }
     found = {}
     for kind, matrix in matrices.items():
         entries = matrix[~np.isnan(matrix)]
-        found[f"mean_corr_{kind}"], found[f"SD_corr_{kind}"] = _mean(entries), _sd(entries)
+        found[f"mean_corr_{kind}"] = _mean(entries)
+        found[f"SD_corr_{kind}"] = _sd(entries)
         found[f"bimodality_corr_{kind}"] = bimodality(entries)
     return found
 
 
 def _agglomerative_coefficient(points: Array) -> float:
+    """The mean over points of 1 - (height of its first merge / height of the last merge)."""
     merges = linkage(pdist(np.ascontiguousarray(points)), "complete")
-    leaves = np.sum(merges[:, :2] < len(points), axis=1)
-    return 1 - leaves @ merges[:, 2] / len(points) / merges[-1, 2]
+    heights = merges[:, 2]
+    single_points = np.sum(merges[:, :2] < len(points), axis=1)
+    return 1 - single_points @ heights / len(points) / heights[-1]
 
 
 def _of_clusters(counts: sparse.csr_matrix, seed: int) -> dict[str, float]:
@@ -145,14 +177,20 @@ def _of_clusters(counts: sparse.csr_matrix, seed: int) -> dict[str, float]:
 
 def _of_groups(counts: sparse.csr_matrix, groups: Array, seed: int) -> dict[str, float]:
     """One-way PERMANOVA on the Aitchison distance."""
-    products, n = centred_products(counts.log1p()), len(groups)
-    labels = stream(seed, "permanova").permuted(np.tile(groups, (PERMUTATIONS, 1)), axis=1)
-    labels, between = np.vstack([groups, labels]), -products.sum() / n
-    for code, size in enumerate(np.bincount(groups)):
-        members = 1.0 * (labels == code)
-        between = between + np.sum(members @ products * members, axis=1) / size
-    r2 = between / (np.trace(products) - products.sum() / n)
-    return {"Permanova_R2": r2[0], "Permanova_P-value": np.mean(~(r2 < r2[0] - 1e-9))}
+    gower = double_centre(centred_products(counts.log1p()))
+    n = len(groups)
+    indicators = np.eye(groups.max() + 1)[groups]
+    directions = added_directions(indicators[:, 1:], np.ones((n, 1)))
+    orders = stream(seed, "permanova").permuted(np.tile(np.arange(n), (PERMUTATIONS, 1)), axis=1)
+    # A block of labellings at a time, each led by the real one: many groups take much memory.
+    reaching = 0
+    for block in np.array_split(orders, len(directions)):
+        labellings = directions[:, np.vstack([np.arange(n), block])].swapaxes(0, 1)
+        reaching += count_reaching(gower, labellings)
+    return {
+        "Permanova_R2": float(explained_squares(gower, directions) / np.trace(gower)),
+        "Permanova_P-value": (1 + reaching) / (1 + PERMUTATIONS),
+    }
 
 
 def characteristics(counts: sparse.csr_matrix, groups: Array, seed: int) -> pd.Series:

@@ -10,7 +10,9 @@ from ...results.simulation import REAL
 from .characteristics import NAMES
 
 MIN_TEMPLATES = 5  # With fewer, their SD says too little, and the public templates set it.
-REDUNDANT = 0.95
+REDUNDANT = 0.95  # Kohnert and Kreutz's bound on the rank correlation.
+MIN_FOR_LOG = 1e-10  # Theirs too.
+ROUNDING = 1e-9  # An SD below this share of the values is no variation.
 PUBLIC = "public"
 # Of two redundant characteristics, the paper let these go.
 EXPENDABLE = """q99 mean_lib_size SD_lib_size range_lib_size mean_mean_log2cpm median_median_log2cpm
@@ -24,7 +26,8 @@ def public_templates() -> pd.DataFrame:
 
 
 def _varies(values: pd.Series) -> bool:
-    return values.count() > 2 and values.std() > 1e-9 * values.abs().max()
+    """The test of normality needs three values."""
+    return values.count() >= 3 and values.std() > ROUNDING * values.abs().max()
 
 
 def _is_log_normal(values: pd.Series) -> bool:
@@ -44,37 +47,45 @@ def _redundant(values: pd.DataFrame) -> dict[str, str]:
     return replaced
 
 
+def compared(margins: pd.DataFrame) -> pd.DataFrame:
+    """The margins of the characteristics that are not left out, by name."""
+    return margins[margins["reason"] == ""].set_index("characteristic")
+
+
 def on_scale(values: pd.DataFrame, margins: pd.DataFrame) -> pd.DataFrame:
     """The compared characteristics, in log2 where that is their scale."""
-    compared = margins[margins["reason"] == ""].set_index("characteristic")
-    scaled = values[compared.index].astype(float)
-    logged = compared.index[compared["log2"]]
+    kept = compared(margins)
+    scaled = values[kept.index].astype(float)
+    logged = kept.index[kept["log2"]]
     scaled[logged] = np.log2(scaled[logged].where(scaled[logged] > 0))
     return scaled
 
 
-def _margins(reference: pd.DataFrame, own: pd.DataFrame, pool: pd.DataFrame) -> pd.DataFrame:
+def _margins(reference: pd.DataFrame, real: pd.DataFrame, pool: pd.DataFrame) -> pd.DataFrame:
     """One SD of the `reference` templates. Redundancy is judged on the data sets in `pool`.
 
-    A log scale must also suit the user's `own` templates.
+    A log scale must also suit the user's `real` templates.
     """
     varying = [name for name in NAMES if _varies(reference[name])]
     replaced = _redundant(pool[varying])
     rows = []
     for name in NAMES:
-        positive = not (np.append(reference[name], own[name]) <= 1e-10).any()
+        positive = not (np.append(reference[name], real[name]) <= MIN_FOR_LOG).any()
         logged = name in varying and positive and _is_log_normal(reference[name])
-        reason = "" if name in varying else "does not vary between templates"
-        reason = f"redundant with {replaced[name]}" if name in replaced else reason
         margin = (np.log2(reference[name]) if logged else reference[name]).std()
+        reason = ""
+        if name in replaced:
+            reason = f"redundant with {replaced[name]}"
+        elif name not in varying:
+            reason = "does not vary between templates"
         rows.append((name, bool(logged), margin, reason))
     return pd.DataFrame(rows, columns=["characteristic", "log2", "margin", "reason"])
 
 
 def choose_margins(values: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The margins for some data sets, and the public templates, if those had to set them."""
-    own = values[values["source"] == REAL]
+    real = values[values["source"] == REAL]
     public = public_templates().assign(source=PUBLIC, replicate=0)
-    if len(own) >= MIN_TEMPLATES:
-        return _margins(own, own, values), public[:0]
-    return _margins(public, own, public), public
+    if len(real) >= MIN_TEMPLATES:
+        return _margins(real, real, pool=values), public[:0]
+    return _margins(public, real, pool=public), public

@@ -11,6 +11,7 @@ from ...stats.distances import bray_curtis_matrix
 CLASSIFIED_FEATURES = 300
 MAX_SAMPLES = 500
 FOLDS = 5
+TREES = 100
 NEAREST_REPLICATES = 5
 
 
@@ -23,23 +24,30 @@ def classifier_auc(real: sparse.csr_matrix, simulated: sparse.csr_matrix, seed: 
     from sklearn.ensemble import RandomForestClassifier
 
     features = np.argsort(-real.getnnz(axis=1), kind="stable")[:CLASSIFIED_FEATURES]
-    random, parts = stream(seed, "classifier"), []
-    for counts in (real, simulated):
-        # The same draw for both: samples of equal depth must not be split between folds.
+
+    def shares_of_some(counts: sparse.csr_matrix) -> Array:
+        # The same draw for both tables: samples of equal depth must not be split between folds.
         samples = stream(seed, "classified").permutation(counts.shape[1])[:MAX_SAMPLES]
-        parts.append(_shares(counts)[features][:, samples].toarray().T)
-    x, y = np.vstack(parts), np.repeat([False, True], [len(part) for part in parts])
+        return _shares(counts)[features][:, samples].toarray().T
+
+    parts = [shares_of_some(real), shares_of_some(simulated)]
+    x = np.vstack(parts)
+    is_simulated = np.repeat([False, True], [len(part) for part in parts])
     folds = np.concatenate([np.arange(len(part)) % FOLDS for part in parts])
-    votes: Array = np.empty(len(y))
+    random = stream(seed, "classifier")
+    votes: Array = np.empty(len(x))
     for held in (folds == fold for fold in np.unique(folds)):
-        forest = RandomForestClassifier(100, random_state=random.integers(2**31))
-        votes[held] = forest.fit(x[~held], y[~held]).predict_proba(x[held])[:, 1]
-    return stats.mannwhitneyu(votes[y], votes[~y]).statistic / (y.sum() * (~y).sum())
+        forest = RandomForestClassifier(TREES, random_state=random.integers(2**31))
+        forest.fit(x[~held], is_simulated[~held])
+        votes[held] = forest.predict_proba(x[held])[:, 1]
+    u = stats.mannwhitneyu(votes[is_simulated], votes[~is_simulated]).statistic
+    return u / (is_simulated.sum() * (~is_simulated).sum())
 
 
 def nearest_real(real: sparse.csr_matrix, simulated: sparse.csr_matrix) -> tuple[float, float]:
     """The median Bray-Curtis distance to the nearest real sample: of simulated and real ones."""
-    n, both = real.shape[1], _shares(sparse.hstack([real, simulated], "csr"))
+    n = real.shape[1]
+    both = _shares(sparse.hstack([real, simulated], "csr"))
     distances = bray_curtis_matrix(both, np.ones(both.shape[1]))[:, :n]
     np.fill_diagonal(distances, np.inf)
     nearest = distances.min(axis=1)
