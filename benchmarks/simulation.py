@@ -11,7 +11,6 @@ from pathlib import Path
 import biom
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 import q2_dabench
 from q2_dabench import characterise, validate_template
@@ -21,6 +20,7 @@ from q2_dabench.simulation.validation import margins as margins_module
 from q2_dabench.simulation.validation.realism import classifier_auc
 from q2_dabench.study.abundances import Abundances
 from tests.support import data
+from tests.support.templates import load, one_multinomial
 
 from .timing import show
 
@@ -31,12 +31,6 @@ UNSEEN = """multi-crc-wirbel multi-obesity-sze qza-ecam nearing-blueberry soil-w
 gut-ob-goodrich""".split()  # noqa: SIM905
 TEMPLATES = TUNED_ON + UNSEEN
 PAPER_AND_DEFAULT = SIMULATORS[:3]
-
-
-def load(name):
-    counts, metadata = data.study(f"data/{name}")
-    table = biom.Table(sparse.csr_matrix(counts.to_numpy().T), counts.columns, counts.index)
-    return table, metadata
 
 
 def margins():
@@ -53,13 +47,6 @@ def margins():
     pd.DataFrame(rows).to_csv(path, sep="\t", index=False, float_format="%.6g")
 
 
-def one_multinomial(table, seed):
-    """A deliberately bad simulator: every sample is drawn from the pooled reads."""
-    shares = table.sum("observation") / table.sum()
-    counts = np.random.default_rng(seed).multinomial(table.sum("sample").astype(int), shares)
-    return biom.Table(sparse.csr_matrix(counts.T), table.ids("observation"), table.ids())
-
-
 def held_out_auc(table, metadata, simulator):
     """Calibrated on half of the samples, and told from the other half."""
     template = read_template(table, metadata, "group")
@@ -72,7 +59,8 @@ def held_out_auc(table, metadata, simulator):
 
 
 def equivalence():
-    parts, aucs = [], {}
+    parts = []
+    aucs = {}
     for name in TEMPLATES:
         table, metadata = load(name)
         bad = [one_multinomial(table, seed) for seed in range(10)]
@@ -94,9 +82,10 @@ def equivalence():
 def _null_prevalence_ratio(table, metadata, simulator):
     settings = {"adjust_sparsity": True, "adjust_effect_size": True, "replicates": 50}
     drawn = q2_dabench.simulate(table, metadata, "group", simulator=simulator, **settings)
-    cases, ratios = (drawn.metadata["group"] == "CDI").to_numpy(), []
-    for own, (_, truth) in zip(drawn.tables, drawn.truth.groupby("replicate"), strict=True):
-        present = own.matrix_data[~truth["differential"].to_numpy()] > 0
+    cases = (drawn.metadata["group"] == "CDI").to_numpy()
+    ratios = []
+    for counts, (_, truth) in zip(drawn.tables, drawn.truth.groupby("replicate"), strict=True):
+        present = counts.matrix_data[~truth["differential"].to_numpy()] > 0
         ratios.append(present[:, cases].mean() / present[:, ~cases].mean())
     return {"ratio": np.mean(ratios), "se": np.std(ratios) / len(ratios) ** 0.5}
 
@@ -113,8 +102,8 @@ def nulls():
     }
     rows = [
         {"template": name, "simulator": simulator}
-        | _null_prevalence_ratio(own, metadata, simulator)
-        for name, own in templates.items()
+        | _null_prevalence_ratio(counts, metadata, simulator)
+        for name, counts in templates.items()
         for simulator in SIMULATORS
     ]
     show("Prevalence of null features, cases over controls", rows)
@@ -128,7 +117,8 @@ def _timed(job, step):
         q2_dabench.data_characteristics(table, metadata, "group")
     else:
         q2_dabench.simulate(table, metadata, "group", simulator=job)
-    seconds, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF)
+    seconds = time.perf_counter() - start
+    usage = resource.getrusage(resource.RUSAGE_SELF)
     return {"job": job, "samples": table.shape[1], "s": seconds, "GB": usage.ru_maxrss / 2**20}
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..claims.collection_rules import USUALLY
 from ..results.simulation import ClaimsResult
 from . import plotting as plot
 from .overlap_figures import profile_figure
@@ -11,27 +12,43 @@ from .plotting import Figure
 from .render import table, write_page
 
 COLOURS = {"validated": "#009e73", "not validated": plot.UP, "undecided": plot.GREY}
-SIDES = ("unfiltered", "filtered")
+FILTERINGS = ("unfiltered", "filtered")
+CLAIM_HEADINGS = {
+    "claim": "Claim",
+    "text": "Statement",
+    "data": "Data",
+    "verdict": "Verdict",
+    "judged": "Data sets",
+    "measure": "Measure",
+    "value": "Value",
+    "lower": "Lower bound",
+    "reason": "Note",
+}
+TERM_HEADINGS = {"claim": "Claim", "characteristic": "Characteristic"}
+TREE_HEADINGS = {"claim": "Claim", "rule": "Where", "judged": "Data sets", "share": "Holds in"}
 
 
 def _intervals(claims: pd.DataFrame) -> Figure | None:
-    own = claims[claims["lower"].notna()]
-    if own.empty:
+    shown = claims[claims["lower"].notna()]
+    if shown.empty:
         return None
-    errors = {"array": own["upper"] - own["value"], "arrayminus": own["value"] - own["lower"]}
+    errors = {
+        "array": shown["upper"] - shown["value"],
+        "arrayminus": shown["value"] - shown["lower"],
+    }
     trace = {
         "mode": "markers",
-        "x": own["value"],
-        "y": list(range(len(own))),
+        "x": shown["value"],
+        "y": list(range(len(shown))),
         "error_x": errors | {"color": plot.GREY, "width": 0},
-        "marker": {"color": own["verdict"].map(COLOURS), "size": 9},
-        "text": own["text"],
+        "marker": {"color": shown["verdict"].map(COLOURS), "size": 9},
+        "text": shown["text"],
         "hoverinfo": "text+x",
     }
     x = plot.axis("Share of data sets in which it holds", range=[-0.02, 1.02])
-    bound = plot.line((0.95, 0.95), (0, 1), yref="paper")
-    y = plot.named_axis(list(own["claim"]))
-    return plot.figure([trace], 90 + 18 * len(own), xaxis=x, yaxis=y, shapes=[bound])
+    bound = plot.line((USUALLY, USUALLY), (0, 1), yref="paper")
+    y = plot.named_axis(list(shown["claim"]))
+    return plot.figure([trace], 90 + 18 * len(shown), xaxis=x, yaxis=y, shapes=[bound])
 
 
 def _shares(calls: pd.DataFrame) -> Figure | None:
@@ -43,34 +60,33 @@ def _shares(calls: pd.DataFrame) -> Figure | None:
     return plot.shares_by_method(plot.wide(means, "template", "method", "percent"))
 
 
+def _profiles(overlap: pd.DataFrame) -> Figure | None:
+    counts = plot.wide(overlap, "method", "agreeing", "hits").round().astype(int)
+    return profile_figure(counts, "Other methods that agree")
+
+
 def _section(result: ClaimsResult, source: str) -> dict[str, object]:
-    own = {k: v[v["source"] == source] for k, v in vars(result).items() if k != "run"}
-    claims, calls, overlap = own["claims"], own["calls"], own["overlap"]
-    headings = {"claim": "Claim", "text": "Statement", "data": "Data", "verdict": "Verdict"}
-    headings |= {"judged": "Data sets", "measure": "Measure", "value": "Value"}
-    headings |= {"lower": "Lower bound", "reason": "Note"}
-    term = {"claim": "Claim", "characteristic": "Characteristic"}
-    profiles = {
-        side: plot.wide(overlap[overlap["data"] == side], "method", "agreeing", "hits").round()
-        for side in SIDES
-    }
+    def of_source(rows: pd.DataFrame) -> pd.DataFrame:
+        return rows[rows["source"] == source]
+
+    claims = of_source(result.claims)
+    calls = of_source(result.calls)
+    overlap = of_source(result.overlap)
     return {
         "name": source,
-        "data_sets": len(own["values"]),
+        "data_sets": len(of_source(result.values)),
         "verdicts": claims["verdict"].value_counts().to_dict(),
-        "claims": table(claims, headings, len(claims)),
+        "claims": table(claims, CLAIM_HEADINGS, len(claims)),
         "intervals": _intervals(claims),
-        "profiles": {
-            side: profile_figure(counts.astype(int), "Other methods that agree")
-            for side, counts in profiles.items()
-        },
-        "shares": {side: _shares(calls[calls["data"] == side]) for side in SIDES},
-        "mismatches": table(own["mismatches"], term | {"slope": "Slope", "p": "p"}),
-        "predictors": table(own["predictors"], term | {"log_odds": "Log odds per SD"}),
-        "trees": table(
-            own["trees"],
-            {"claim": "Claim", "rule": "Where", "judged": "Data sets", "share": "Holds in"},
+        "profiles": {data: _profiles(overlap[overlap["data"] == data]) for data in FILTERINGS},
+        "shares": {data: _shares(calls[calls["data"] == data]) for data in FILTERINGS},
+        "mismatches": table(
+            of_source(result.mismatches), TERM_HEADINGS | {"slope": "Slope", "p": "p"}
         ),
+        "predictors": table(
+            of_source(result.predictors), TERM_HEADINGS | {"log_odds": "Log odds per SD"}
+        ),
+        "trees": table(of_source(result.trees), TREE_HEADINGS),
     }
 
 

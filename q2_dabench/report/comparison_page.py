@@ -4,12 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..cross_study.comparison import AUROC_CUTS
 from ..results import ComparisonResult
 from . import plotting as plot
 from .overlap_figures import overlap_section
 from .plotting import Figure
 from .render import table, write_page
 
+LABELLED_P = 0.05  # A correlation with a smaller p gets its number in the heatmap.
 CHARACTERISTICS = {
     "samples": "Samples",
     "median_depth": "Median depth",
@@ -23,34 +25,37 @@ CHARACTERISTICS = {
 
 
 def _correlations(correlations: pd.DataFrame) -> Figure | None:
-    rho, p = (plot.wide(correlations, "characteristic", "method", name) for name in ("rho", "p"))
+    rho = plot.wide(correlations, "characteristic", "method", "rho")
+    p = plot.wide(correlations, "characteristic", "method", "p")
     if rho.isna().all(axis=None):
         return None
     heatmap = plot.diverging(rho.to_numpy(), "Spearman's rho") | {"zmin": -1, "zmax": 1}
     names = [CHARACTERISTICS[name] for name in rho.index]
-    return plot.matrix([heatmap, plot.cell_labels(rho.where(p < 0.05).round(2))], names, list(rho))
+    return plot.matrix(
+        [heatmap, plot.cell_labels(rho.where(p < LABELLED_P).round(2))], names, list(rho)
+    )
 
 
 def _by_method(methods: pd.DataFrame, column: str, title: str, **x: str) -> Figure:
     return plot.strips(
-        {name: own[column] for name, own in methods.groupby("method", sort=False)},
+        {name: rows[column] for name, rows in methods.groupby("method", sort=False)},
         plot.axis(title, **x),
     )
+
+
+def _score_headings(scale: str) -> dict[str, str]:
+    headings = {"method": "Method", f"auroc_{scale}": "Mean AUROC"}
+    for cut in AUROC_CUTS:
+        for score in ("precision", "recall", "f1"):
+            headings[f"{score}_{scale}_{cut}"] = f"{score.capitalize()} at {cut / 100}"
+    return headings
 
 
 def write_comparison(result: ComparisonResult, folder: str | Path) -> None:
     methods = result.methods
     means = methods.groupby("method", sort=False).mean(numeric_only=True).reset_index()
     ordered = means.sort_values("percent_called")
-    scores = {
-        scale: {"method": "Method", f"auroc_{scale}": "Mean AUROC"}
-        | {
-            f"{score}_{scale}_{cut}": f"{score.capitalize()} at {cut / 100}"
-            for cut in (70, 90)
-            for score in ("precision", "recall", "f1")
-        }
-        for scale in ("relative", "clr")
-    }
+    scores = {scale: table(means, _score_headings(scale), 25) for scale in ("relative", "clr")}
     names = ("datasets", "methods", "correlations", "overlap", "jaccard")
     write_page(
         folder,
@@ -68,5 +73,5 @@ def write_comparison(result: ComparisonResult, folder: str | Path) -> None:
             methods, "median_share", "Median share of called features", type="log"
         ),
         auroc=_by_method(methods, "auroc_relative", "Mean AUROC of called features"),
-        scores={scale: table(means, headings, 25) for scale, headings in scores.items()},
+        scores=scores,
     )

@@ -1,35 +1,77 @@
 """The report on several studies."""
 
+from math import ceil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from ..cross_study.combination import Z_95
 from ..results import CrossStudyResult
 from . import plotting as plot
 from .plotting import DARK, DOWN, GREY, UP, Figure
 from .render import table, write_page
 
-MAX_FORESTS, MAX_ROWS = 12, 40
+MAX_FORESTS = 12
+FORESTS_ACROSS = 3
+STUDIES_PER_PANEL = 6  # What fits a panel's usual height.
+STUDY_PIXELS = 18
+MAX_ROWS = 40
+TAXON_HEADINGS = {
+    "feature-id": "Taxon",
+    "higher_in": "Higher in",
+    "log2_fold_change": "Pooled log2 fold change",
+    "lower": "95% from",
+    "upper": "to",
+    "q": "q",
+    "q_hartung_knapp": "Strict q",
+    "leave_one_out_q": "Worst q without one study",
+    "i2": "I²",
+    "studies": "Studies",
+    "significant_in": "Called in",
+    "opposite_in": "Opposite sign in",
+}
+METHOD_HEADINGS = {
+    "method": "Method",
+    "significant_features": "Taxa called",
+    "max_overlap": "Most studies",
+    "mean_observed": "Mean studies",
+    "mean_expected": "By chance",
+    "fold_difference": "Fold",
+    "p": "p",
+    "mean_expected_matched": "By chance, given prevalence",
+    "p_matched": "p",
+    "direction_agreement": "Same direction",
+}
+STUDY_HEADINGS = {
+    "study": "Study",
+    "compared": "Compared",
+    "reference": "Reference",
+    "samples": "Samples",
+    "features": "Taxa tested",
+    "matched": "Also in another study",
+    "calls": "Called",
+}
 
 
 def _forests(top: pd.DataFrame, result: CrossStudyResult) -> Figure:
-    studies, contents = pd.Index(result.studies["study"]), []
+    studies = pd.Index(result.studies["study"])
+    contents = []
     for _, taxon in top.iterrows():
-        own = result.effects[result.effects["feature-id"] == taxon["feature-id"]]
+        effects = result.effects[result.effects["feature-id"] == taxon["feature-id"]]
         trace = {
             "mode": "markers",
-            "x": [*own["log2_fold_change"], taxon["log2_fold_change"]],
-            "y": [*studies.get_indexer(own["study"]), len(studies)],
+            "x": [*effects["log2_fold_change"], taxon["log2_fold_change"]],
+            "y": [*studies.get_indexer(effects["study"]), len(studies)],
             "error_x": {
-                "array": 1.96 * np.append(own["se"], taxon["se"]),
+                "array": Z_95 * np.append(effects["se"], taxon["se"]),
                 "color": GREY,
                 "width": 0,
             },
             "marker": {
-                "color": [DARK] * len(own) + [UP if taxon["log2_fold_change"] > 0 else DOWN],
-                "symbol": ["square"] * len(own) + ["diamond"],
-                "size": [6] * len(own) + [11],
+                "color": [DARK] * len(effects) + [UP if taxon["log2_fold_change"] > 0 else DOWN],
+                "symbol": ["square"] * len(effects) + ["diamond"],
+                "size": [6] * len(effects) + [11],
             },
             "hoverinfo": "x",
         }
@@ -37,8 +79,12 @@ def _forests(top: pd.DataFrame, result: CrossStudyResult) -> Figure:
     y = plot.named_axis(
         [*(plot.text(name, 12) for name in studies), "pooled"], tickfont={"size": 9}
     )
-    figure = plot.panels(contents, 3, plot.axis("log2 fold change", rangemode="tozero"), y)
-    figure["layout"]["height"] += -(-len(contents) // 3) * 18 * max(len(studies) - 6, 0)
+    figure = plot.panels(
+        contents, FORESTS_ACROSS, plot.axis("log2 fold change", rangemode="tozero"), y
+    )
+    panel_rows = ceil(len(contents) / FORESTS_ACROSS)
+    extra_studies = max(len(studies) - STUDIES_PER_PANEL, 0)
+    figure["layout"]["height"] += panel_rows * extra_studies * STUDY_PIXELS
     return figure
 
 
@@ -47,10 +93,8 @@ def _grid(top: pd.DataFrame, result: CrossStudyResult) -> Figure:
         values = result.effects.pivot(index="feature-id", columns="study", values=name)
         return values.loc[top["feature-id"], result.studies["study"]].astype(float)
 
-    effects, (rows, columns) = (
-        wide("log2_fold_change"),
-        np.nonzero(wide("significant").to_numpy() == 1),
-    )
+    effects = wide("log2_fold_change")
+    rows, columns = np.nonzero(wide("significant").to_numpy() == 1)
     heatmap = plot.diverging(effects.to_numpy(), "log2 fold change")
     stars = {
         "mode": "markers",
@@ -64,63 +108,37 @@ def _grid(top: pd.DataFrame, result: CrossStudyResult) -> Figure:
 
 
 def _overlap(overlap: pd.DataFrame) -> Figure:
-    def bars(own: pd.DataFrame, column: str, colour: str) -> Figure:
-        share = 100 * own[column] / own[column].sum()
+    def bars(rows: pd.DataFrame, column: str, colour: str) -> Figure:
+        share = 100 * rows[column] / rows[column].sum()
         return {
             "type": "bar",
-            "x": own["studies"],
+            "x": rows["studies"],
             "y": share,
             "marker": {"color": colour},
             "hoverinfo": "y",
         }
 
     contents = [
-        (str(method), [bars(own, "features", DOWN), bars(own, "expected", GREY)])
-        for method, own in overlap.groupby("method", sort=False)
+        (str(method), [bars(rows, "features", DOWN), bars(rows, "expected", GREY)])
+        for method, rows in overlap.groupby("method", sort=False)
     ]
     return plot.panels(
         contents, 5, plot.axis("Studies", dtick=1), plot.axis("% of called taxa", range=[0, 100])
     )
 
 
+def _in_one_study(result: CrossStudyResult) -> pd.DataFrame:
+    """The taxa that could not be pooled, in the form of `dropped`."""
+    names = result.features.loc[result.features["studies"] < 2, "feature-id"]
+    rows = result.effects[result.effects["feature-id"].isin(names)]
+    rows = rows.rename(columns={"feature-id": "id"})
+    return rows.assign(kind="feature", reason="tested in no other study")
+
+
 def write_cross_study(result: CrossStudyResult, folder: str | Path) -> None:
     features = result.features.sort_values("p", kind="stable")
     pooled = features[features["studies"] > 1]
     called = pooled[pooled["significant"]]
-    taxa = {
-        "feature-id": "Taxon",
-        "higher_in": "Higher in",
-        "log2_fold_change": "Pooled log2 fold change",
-        "lower": "95% from",
-        "upper": "to",
-        "q": "q",
-        "q_hartung_knapp": "Strict q",
-        "leave_one_out_q": "Worst q without one study",
-        "i2": "I²",
-        "studies": "Studies",
-        "significant_in": "Called in",
-        "opposite_in": "Opposite sign in",
-    }
-    methods = {
-        "method": "Method",
-        "significant_features": "Taxa called",
-        "max_overlap": "Most studies",
-        "mean_observed": "Mean studies",
-        "mean_expected": "By chance",
-        "fold_difference": "Fold",
-        "p": "p",
-        "mean_expected_matched": "By chance, given prevalence",
-        "p_matched": "p",
-        "direction_agreement": "Same direction",
-    }
-    studies = {name: name.capitalize() for name in ("study", "compared", "reference", "samples")}
-    studies |= {"features": "Taxa tested", "matched": "Also in another study", "calls": "Called"}
-    alone = result.effects[
-        result.effects["feature-id"].isin(features["feature-id"][features["studies"] < 2])
-    ]
-    alone = alone.rename(columns={"feature-id": "id"}).assign(
-        kind="feature", reason="tested in no other study"
-    )
     rare = result.dropped["reason"].str.startswith("present")
     names = ("effects", "summary", "overlap", "studies", "dropped")
     write_page(
@@ -134,15 +152,15 @@ def write_cross_study(result: CrossStudyResult, folder: str | Path) -> None:
         called=len(called),
         strict=int((pooled["q_hartung_knapp"] < result.run["alpha"]).sum()),
         conflicts=list(pooled["feature-id"][pooled["sign_conflict"]]),
-        taxa=table(pooled, taxa),
+        taxa=table(pooled, TAXON_HEADINGS),
         forests=_forests(pooled.head(MAX_FORESTS), result) if len(pooled) else None,
         grid=_grid(pooled.head(MAX_ROWS), result) if len(pooled) else None,
-        methods=table(result.summary, methods, 25),
+        methods=table(result.summary, METHOD_HEADINGS, 25),
         overlap=_overlap(result.overlap),
-        studies=table(result.studies, studies, 25),
+        studies=table(result.studies, STUDY_HEADINGS, 25),
         rare=int(rare.sum()),
         unmatched=table(
-            pd.concat([alone, result.dropped[~rare]]),
+            pd.concat([_in_one_study(result), result.dropped[~rare]]),
             {"study": "Study", "kind": "Kind", "id": "Name", "reason": "Why"},
             10,
         ),

@@ -1,5 +1,6 @@
 """The report on how alike simulated tables and their templates are."""
 
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -12,27 +13,41 @@ from .plotting import Figure
 from .render import table, write_page
 
 WIDEST = 2  # Margins, where the heatmap's colours end.
+MAX_PAIRED = 50  # Tables whose differences make a box: their pairs grow with the square.
+FIGURE_HEADINGS = {
+    "tested": "Tests",
+    "non_equivalent": "Not equivalent",
+    "mean_difference": "Mean distance, in margins",
+    "auc": "Classifier AUC",
+    "nearest_ratio": "Nearest real sample",
+}
+TEMPLATE_HEADINGS = {
+    "template": "Template",
+    "source": "Pipeline",
+    **FIGURE_HEADINGS,
+    "unusual": "Unusual failures",
+    "excluded": "Outlier",
+}
 
 
 def _short(name: str) -> str:
     return name.replace("_varlog2cpm_meanlog2cpm", "").replace("_meanlog2cpm_P0feature", "")
 
 
+def _cell_label(difference: float, equivalent: bool) -> str:
+    mark = "" if equivalent else "<b>✗ </b>"
+    if np.isnan(difference):
+        return mark
+    return f"{mark}{round(difference, 1) + 0:.1f}"  # Adding zero turns -0.0 into 0.0.
+
+
 def _heatmap(tests: pd.DataFrame, by: str) -> Figure:
-    difference, equivalent = (
-        plot.wide(tests, "characteristic", by, name) for name in ("difference", "equivalent")
-    )
+    difference = plot.wide(tests, "characteristic", by, "difference")
+    equivalent = plot.wide(tests, "characteristic", by, "equivalent")
     colours = plot.diverging(difference.to_numpy(), "Margins") | {"zmin": -WIDEST, "zmax": WIDEST}
-    failed, rows, columns = (
-        equivalent.eq(False).to_numpy(),
-        *np.nonzero(equivalent.notna().to_numpy()),
-    )
-    labels = [
-        ("<b>✗ </b>" if fails else "") + ("" if np.isnan(gap) else f"{round(gap, 1) + 0:.1f}")
-        for gap, fails in zip(
-            difference.to_numpy()[rows, columns], failed[rows, columns], strict=True
-        )
-    ]
+    tested = equivalent.notna().to_numpy()
+    rows, columns = np.nonzero(tested)
+    labels = list(map(_cell_label, difference.to_numpy()[tested], equivalent.to_numpy()[tested]))
     cells = {"mode": "text", "x": columns, "y": rows, "text": labels, "hoverinfo": "skip"}
     names = [plot.text(name, 40) for name in difference]
     return plot.matrix([colours, cells], [_short(name) for name in difference.index], names)
@@ -48,51 +63,56 @@ def _box(values: Array, place: int, colour: str) -> dict[str, object]:
 
 
 def _pair_differences(values: Array) -> Array:
-    values = values[:50]
+    values = values[:MAX_PAIRED]
     return (values[:, None] - values)[~np.eye(len(values), dtype=bool)]
 
 
 def _three_part_boxes(result: EquivalenceResult, source: str) -> Figure:
-    scaled, margins = result.scaled, result.margins.set_index("characteristic")["margin"]
+    """Differences among templates (T), of simulations (S) from theirs, and among simulations."""
+    scaled = result.scaled
+    margins = result.margins.set_index("characteristic")["margin"]
     reference = scaled[scaled["source"] == result.run["margins_from"]]
-    real, own = (scaled[scaled["source"] == name].set_index("template") for name in (REAL, source))
+    real = scaled[scaled["source"] == REAL].set_index("template")
+    simulated = scaled[scaled["source"] == source].set_index("template")
     contents = []
     for name in scaled.columns.intersection(margins.index):
-        within = [_pair_differences(part.to_numpy()) for _, part in own[name].groupby(level=0)]
-        parts = [
-            _pair_differences(reference[name].to_numpy()),
-            own[name].to_numpy() - real.loc[own.index, name].to_numpy(),
-            np.concatenate(within),
+        among_templates = _pair_differences(reference[name].to_numpy())
+        from_template = simulated[name].to_numpy() - real.loc[simulated.index, name].to_numpy()
+        among_replicates = np.concatenate(
+            [_pair_differences(part.to_numpy()) for _, part in simulated[name].groupby(level=0)]
+        )
+        boxes = [
+            _box(among_templates / margins[name], 0, plot.DARK),
+            _box(from_template / margins[name], 1, plot.UP),
+            _box(among_replicates / margins[name], 2, plot.DOWN),
         ]
-        colours = enumerate(zip(parts, [plot.DARK, plot.UP, plot.DOWN], strict=True))
-        contents.append((_short(name), [_box(v / margins[name], i, c) for i, (v, c) in colours]))
+        contents.append((_short(name), boxes))
     x = plot.axis(tickvals=[0, 1, 2], ticktext=["T−T", "S−T", "S−S"], zeroline=False)
     return plot.panels(contents, 6, x, plot.axis("Margins"))
 
 
 def _components(result: EquivalenceResult, source: str) -> Figure:
-    scaled, traces = result.scaled, []
-    templates = list(result.templates["template"].unique())
-    for kind, symbol, size in [
-        ("public", "square-open", 8),
-        (source, "circle", 6),
-        (REAL, "square", 11),
-    ]:
-        own = scaled[scaled["source"] == kind]
-        colours = [
-            plot.GREY if kind == "public" or name not in templates
-            else plot.GROUP_COLOURS[templates.index(name) % len(plot.GROUP_COLOURS)]
-            for name in own["template"]
-        ]  # fmt: skip
-        marker = {"symbol": symbol, "size": size, "color": colours, "opacity": 0.75}
-        names = [plot.text(name, 30) for name in own["template"]]
-        traces.append(
-            {"x": own["PC1"], "y": own["PC2"], "text": names, "hoverinfo": "text", "marker": marker}
-            | {
-                "mode": "markers" if kind == source else "markers+text",
-                "textposition": "top center",
-            }
-        )
+    colours = dict(zip(result.templates["template"].unique(), cycle(plot.GROUP_COLOURS)))
+
+    def points(kind: str, symbol: str, size: int, mode: str) -> Figure:
+        rows = result.scaled[result.scaled["source"] == kind]
+        known = {} if kind == "public" else colours
+        colour = [known.get(name, plot.GREY) for name in rows["template"]]
+        return {
+            "x": rows["PC1"],
+            "y": rows["PC2"],
+            "text": [plot.text(name, 30) for name in rows["template"]],
+            "hoverinfo": "text",
+            "marker": {"symbol": symbol, "size": size, "color": colour, "opacity": 0.75},
+            "mode": mode,
+            "textposition": "top center",
+        }
+
+    traces = [
+        points("public", "square-open", 8, "markers+text"),
+        points(source, "circle", 6, "markers"),
+        points(REAL, "square", 11, "markers+text"),
+    ]
     x, y = (
         plot.axis(f"PC{i + 1} ({share:.0%})") for i, share in enumerate(result.run["explained"])
     )
@@ -100,7 +120,8 @@ def _components(result: EquivalenceResult, source: str) -> Figure:
 
 
 def write_equivalence(result: EquivalenceResult, folder: str | Path) -> None:
-    tests, templates = result.tests, result.templates
+    tests = result.tests
+    templates = result.templates
     summary = result.summary.sort_values(["non_equivalent", "mean_difference"], kind="stable")
     several = tests["template"].nunique() > 1
     sources = [
@@ -112,17 +133,8 @@ def write_equivalence(result: EquivalenceResult, folder: str | Path) -> None:
         }
         for source in summary["source"]
     ]
-    counts = {
-        plot.text(k): own for k, own in templates.groupby("source", sort=False)["non_equivalent"]
-    }
-    figures = {
-        "tested": "Tests",
-        "non_equivalent": "Not equivalent",
-        "mean_difference": "Mean distance, in margins",
-        "auc": "Classifier AUC",
-        "nearest_ratio": "Nearest real sample",
-    }
-    outliers = {"unusual": "Unusual failures", "excluded": "Outlier"}
+    failures = templates.groupby("source", sort=False)["non_equivalent"]
+    counts = {plot.text(source): per_template for source, per_template in failures}
     left_out = result.margins[result.margins["reason"] != ""]
     write_page(
         folder,
@@ -130,13 +142,11 @@ def write_equivalence(result: EquivalenceResult, folder: str | Path) -> None:
         {name: value for name, value in vars(result).items() if name != "run"},
         run=result.run,
         best=summary.iloc[0].to_dict(),
-        summary=table(summary, {"source": "Pipeline"} | figures),
+        summary=table(summary, {"source": "Pipeline"} | FIGURE_HEADINGS),
         heatmap=None if several else _heatmap(tests, "source"),
         counts=plot.strips(counts, plot.axis("Non-equivalent characteristics per template")),
         sources=sources,
-        templates=table(
-            templates, {"template": "Template", "source": "Pipeline"} | figures | outliers
-        ),
+        templates=table(templates, TEMPLATE_HEADINGS),
         left_out=table(left_out, {"characteristic": "Characteristic", "reason": "Why"}),
         dropped=table(result.dropped, {"template": "Template", "id": "Sample", "reason": "Why"}),
     )

@@ -2,7 +2,8 @@
 
 Model: a feature rises f-fold in one group when each of its reads in the other is kept with
 probability 1 / f. This is binomial thinning, as in Gerard (2020), Data-based RNA-seq simulations by
-binomial thinning, BMC Bioinformatics 21. It follows no original program.
+binomial thinning, BMC Bioinformatics 21:206, doi:10.1186/s12859-020-3450-9.
+It follows no original program.
 """
 
 from dataclasses import dataclass

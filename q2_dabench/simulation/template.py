@@ -66,7 +66,6 @@ def _read_groups(cells: pd.Series) -> Variable:
     """Only groups will do here, so whole-number codes are not ambiguous."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         return as_labels(cells)
-    # The options offer no `categorical` here, and the messages take that from them.
     groups = read_labels(cells, Options()) if cells.nunique() > 2 else as_labels(cells)
     if _holds_quantities(cells):
         raise InputError(

@@ -173,10 +173,13 @@ def read_labels(cells: pd.Series, options: Options) -> Variable:
     """As `as_labels`, but `NA` could be a gap, and would tie unrelated samples together."""
     spelled = cells[cells.astype(str).str.strip().str.casefold().isin(MISSING_SPELLINGS)]
     if len(spelled) and not _is_declared_labels(cells, options):
+        declare = (
+            ", or name the column in `categorical`" if "categorical" in options.offered else ""
+        )
         raise InputError(
             f"Column {cells.name!r} has {listing(spelled.unique())} in {listing(spelled.index, 4)}"
             ", which could be a label or a missing value. Empty those cells if they are missing. "
-            "Otherwise choose another label, or name the column in `categorical`."
+            f"Otherwise choose another label{declare}."
         )
     return as_labels(cells)
 

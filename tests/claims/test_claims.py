@@ -1,5 +1,7 @@
 """Each claim is given calls built to make it true, and calls built to make it false."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from statsmodels.stats.anova import anova_lm
 from statsmodels.stats.proportion import proportion_confint
 
 import q2_dabench
-from q2_dabench.claims import collection_rules, drivers
+from q2_dabench.claims import check, collection_rules, drivers
 from q2_dabench.claims.evidence import METHOD_NAMES, DataSet, MethodCalls, Unknown
 from q2_dabench.claims.hypotheses import claims
 from q2_dabench.claims.judging import judge_claims, judge_share
@@ -237,3 +239,12 @@ def test_one_template_decides_nothing_and_gives_the_calls_of_a_single_run():
     assert list(rows["calls"]) == list(single.methods["calls"])
     with pytest.raises(q2_dabench.InputError, match="about two groups"):
         q2_dabench.check_claims(*make_study((5, 5, 5)), "group")
+
+
+def test_each_simulated_table_is_read_once(monkeypatch):
+    drawn = q2_dabench.simulate(*make_study(), "group", simulator="implant", replicates=2)
+    read = Mock(wraps=check.read_template)
+    monkeypatch.setattr(check, "read_template", read)
+    result = q2_dabench.check_claims(simulations=drawn)
+    assert read.call_count == 2
+    assert set(result.calls["template"]) == {"unnamed template 1"}

@@ -73,3 +73,21 @@ def test_what_is_undefined_is_nan():
     table, metadata = make_study(depth_sd=0)
     found = data_characteristics(table, metadata, "group")
     assert list(found.index[found.isna()]) == ["corr_libsize_P0sample"]
+
+
+def test_permanova_of_three_groups_follows_the_sums_of_squares():
+    table, metadata = make_study((8, 8, 8))
+    metadata["group"] = np.resize(["x", "y", "z"], len(metadata))
+    clr = np.log1p(table).sub(np.log1p(table).mean(axis=1), axis=0).to_numpy()
+    clr = clr - clr.mean(axis=0)
+
+    def r2(labels):
+        between = sum(8 * np.sum(clr[labels == name].mean(axis=0) ** 2) for name in "xyz")
+        return between / np.sum(clr**2)
+
+    labels = metadata["group"].to_numpy()
+    random = np.random.default_rng(0)
+    p = np.mean([r2(random.permutation(labels)) >= r2(labels) for _ in range(2000)])
+    found = data_characteristics(table, metadata, "group")
+    assert found["Permanova_R2"] == pytest.approx(r2(labels))
+    assert found["Permanova_P-value"] == pytest.approx(p, abs=0.06)  # Three standard errors.

@@ -6,7 +6,6 @@ import pytest
 from statsmodels.stats.weightstats import DescrStatsW
 
 import q2_dabench
-from benchmarks import simulation as public
 from q2_dabench import InputError, characterise, equivalence_test
 from q2_dabench.results.simulation import CharacteristicsResult
 from q2_dabench.simulation.validation.characteristics import NAMES
@@ -14,13 +13,14 @@ from q2_dabench.simulation.validation.equivalence import two_one_sided_tests
 from q2_dabench.simulation.validation.margins import public_templates
 
 from ..helpers import make_study, needs_shared_data
+from ..support.templates import load, one_multinomial
 
 
 def made_up(change=lambda values, i: None, templates=8):
     """Replicates that equal their templates, apart from what `change` does to them."""
     parts = []
-    for i, own in enumerate(np.random.default_rng(0).normal(0, 1, (templates, 40))):
-        values = pd.DataFrame([own] * 6, columns=NAMES)
+    for i, real in enumerate(np.random.default_rng(0).normal(0, 1, (templates, 40))):
+        values = pd.DataFrame([real] * 6, columns=NAMES)
         values["median"], values["q99"] = 0, 3 * values["q95"]
         values["nfeature"] = 10.0**i
         keys = {"template": f"t{i}", "source": ["real"] + ["made up"] * 5, "replicate": range(6)}
@@ -87,7 +87,7 @@ def test_undefined_values_fail_in_a_replicate_and_are_not_tested_in_a_template()
 def test_one_multinomial_is_rejected_and_the_default_is_not():
     example = q2_dabench.example_study(60, 200)
     study = example.table, example.metadata, "group"
-    bad = [public.one_multinomial(example.table, seed) for seed in range(10)]
+    bad = [one_multinomial(example.table, seed) for seed in range(10)]
     result = equivalence_test(
         characterise(*study, simulations=q2_dabench.simulate(*study), other_tables=bad)
     )
@@ -127,5 +127,5 @@ def test_what_cannot_be_compared_is_refused():
 @needs_shared_data
 def test_the_shipped_characteristics_are_those_of_the_public_data():
     shipped = public_templates().set_index("template").loc["ibd-morgan", NAMES].astype(float)
-    found = q2_dabench.data_characteristics(*public.load("ibd-morgan"), "group")
+    found = q2_dabench.data_characteristics(*load("ibd-morgan"), "group")
     np.testing.assert_allclose(found, shipped, rtol=1e-5)

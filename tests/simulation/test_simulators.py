@@ -200,3 +200,47 @@ def test_proportions_are_refused():
     table, metadata = make_study()
     with pytest.raises(InputError, match="must hold read counts"):
         simulate(table.div(table.sum(axis=1), axis=0), metadata, "group")
+
+
+@pytest.mark.parametrize(
+    "simulator, used",
+    [
+        ("copula", {"adjust_sparsity", "adjust_effect_size"}),
+        ("sparsedossa2", {"adjust_sparsity", "adjust_effect_size", "correlation_penalty"}),
+        ("implant", {"fold_change", "share_changed"}),
+    ],
+)
+def test_only_the_options_that_the_simulator_uses_are_recorded(simulator, used):
+    given = {
+        "adjust_sparsity": True,
+        "adjust_effect_size": False,
+        "fold_change": 3.0,
+        "share_changed": 0.2,
+        "correlation_penalty": 0.9,
+    }
+    run = simulate(*make_study(), "group", simulator=simulator, replicates=1, **given).run
+    assert {name: run[name] for name in given if name in run} == {n: given[n] for n in used}
+
+
+@pytest.mark.parametrize(
+    "labels, message",
+    [
+        (["a", "b", "NA"], "could be a label or a missing value"),
+        (list(range(8)), "holds numbers"),
+        (["1.5", "2.5", "<1"], "holds numbers"),
+    ],
+)
+def test_advice_on_groups_names_no_option_that_simulate_lacks(labels, message):
+    table, metadata = make_study((10, 10))
+    metadata["group"] = np.resize(labels, len(metadata))
+    with pytest.raises(InputError, match=message) as refusal:
+        simulate(table, metadata, "group")
+    assert "categorical" not in str(refusal.value)
+
+
+def test_whole_number_codes_are_groups_for_the_effect_size_adjustment_too():
+    table, metadata = make_study((10, 10, 10))
+    coded = metadata.assign(group=pd.factorize(metadata["group"], sort=True)[0])
+    by_name = simulate(table, metadata, "group", replicates=1)
+    by_code = simulate(table, coded, "group", replicates=1)
+    assert by_code.tables[0] == by_name.tables[0]

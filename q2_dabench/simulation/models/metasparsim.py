@@ -1,7 +1,7 @@
 """metaSPARSim: gamma abundances, sequenced without replacement.
 
 Paper: Patuzzi et al. (2019), metaSPARSim: a 16S rRNA gene sequencing count data simulator, BMC
-Bioinformatics 20(Suppl 9).
+Bioinformatics 20(Suppl 9):416, doi:10.1186/s12859-019-2882-6.
 Original: `estimate_parameter_from_data` and `metaSPARSim`, in the R package metaSPARSim 1.1.2, with
 GMPR size factors as Kohnert and Kreutz called it. The sampling follows its sister package SPARSim.
 

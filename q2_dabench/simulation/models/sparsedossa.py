@@ -1,7 +1,7 @@
 """SparseDOSSA2: zero-inflated log-normal abundances, with an optional copula.
 
 Paper: Ma et al. (2021), A statistical model for describing and simulating microbial community
-profiles, PLOS Computational Biology 17(9).
+profiles, PLOS Computational Biology 17(9), doi:10.1371/journal.pcbi.1008913.
 Original: `fit_SparseDOSSA2` and `SparseDOSSA2`, in the R package SparseDOSSA2 0.99.2.
 
 Model: a feature's abundance A is 0 with probability pi, and otherwise log A ~ N(mu, sigma^2). A
