@@ -103,9 +103,10 @@ def _relative_tests(result: ConsensusResult) -> list[Any]:
 
 def methods_paragraph(result: ConsensusResult) -> str:
     run = result.run
+    following = "" if result.is_absolute else ", following Nearing et al. (2022)"
     sentences = [
         f"Differential abundance was analysed with q2-dabench {run['version']} (random seed "
-        f"{run['random_seed']}){'' if result.is_absolute else ', following Nearing et al. (2022)'}.",
+        f"{run['random_seed']}){following}.",
         run["level"] and f"Features were collapsed to the {run['level']} level.",
         f"Features present in at least {100 * run['min_prevalence']:g}% of samples"
         + (f" and samples with at least {run['min_depth']:,.0f} reads" * run["are_reads"])
