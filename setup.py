@@ -4,7 +4,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 here = Path(__file__).parent
-source = (here / "q2_dabench/__init__.py").read_text("utf-8")
+source = (here / "q2_dabench/_version.py").read_text("utf-8")
 (version,) = re.findall(r'__version__ = "(.+)"', source)
 
 setup(
@@ -27,6 +27,7 @@ setup(
     install_requires=[
         "biom-format>=2.1.12",
         "decorator",
+        "h5py",
         "jinja2>=3",
         "numba>=0.56",
         "numpy>=1.24",

@@ -83,7 +83,10 @@ def page_figures(browser, page):
 
 def time_job(job, folder, browser):
     row = {"action": job.name.replace("_", "-")}
-    for interface, name in [("python", "Python"), ("api", "API")][job.function == "-" :]:
+    interfaces = {"python": "Python", "api": "API"}
+    if job.function == "-":
+        del interfaces["python"]
+    for interface, name in interfaces.items():
         shutil.rmtree(folder / "page", ignore_errors=True)
         _, peak, printed = measure(folder, "benchmarks.one_job", interface, job.name)
         row |= json.loads(printed) | {f"{name} GB": peak}
@@ -110,7 +113,10 @@ def against_rarefy():
     with tempfile.TemporaryDirectory() as name:
         table, metadata = data.study("reference/cdi")
         write_inputs(Path(name), table, metadata.rename_axis("sample-id"))
-        runs = [[through_qiime(Path(name), *own)[0] for own in commands.items()] for _ in range(5)]
+        runs = [
+            [through_qiime(Path(name), *command)[0] for command in commands.items()]
+            for _ in range(5)
+        ]
     ours, theirs = np.min(runs, axis=0)
     show("reference/cdi through qiime", [{"ours": ours, "rarefy": theirs, "ratio": ours / theirs}])
 
@@ -139,5 +145,8 @@ PARTS = {
 }
 
 if __name__ == "__main__":
+    actions = qiime2.sdk.PluginManager().plugins["dabench"].actions
+    if untimed := actions.keys() - {job.action for job in jobs.EVERY}:
+        sys.exit(f"benchmarks/jobs.py has no job for {', '.join(sorted(untimed))}.")
     for part in sys.argv[1:] or [name for name in PARTS if name != "quick"]:
         PARTS[part]()

@@ -70,23 +70,23 @@ BLOCKS = [
     Job("consensus_of_study", BY_STUDY | {"study": "first"}),
     Job("validate_template", STUDY | {"simulators": ["copula"]}),
 ]
+REPORTED = [
+    CONSENSUS,
+    "shuffle_fdr",
+    "estimate_power",
+    "permanova",
+    "cross_study_consistency",
+    "compare_methods",
+    "split_half_replicability",
+    "estimate_absolute_abundance",
+    "fit_load_model",
+    "compare_representations",
+    "check_claims",
+]
 REPORTS = [
-    Job(visualizer, {"results": results}, "write_report")
-    for visualizer, results in {
-        "consensus_report": Made(CONSENSUS),
-        "overlap_profiles": RESULTS,
-        "shuffle_report": Made("shuffle_fdr"),
-        "power_report": Made("estimate_power"),
-        "permanova_report": Made("permanova"),
-        "cross_study_report": Made("cross_study_consistency"),
-        "comparison_report": Made("compare_methods"),
-        "split_half_report": Made("split_half_replicability"),
-        "load_report": Made("estimate_absolute_abundance"),
-        "load_model_report": Made("fit_load_model"),
-        "representations_report": Made("compare_representations"),
-        "equivalence_heatmap": Made("equivalence_test"),
-        "claims_report": Made("check_claims"),
-    }.items()
+    *(Job("report", {"results": Made(job)}, "write_report", f"of {job}") for job in REPORTED),
+    Job("overlap_profiles", {"results": RESULTS}, "write_report"),
+    Job("equivalence_heatmap", {"results": Made("equivalence_test")}, "write_report"),
 ]
 EVERY = [*MAIN, *DESIGNS, *OTHERS, *BLOCKS, *REPORTS]
 BY_NAME = {job.name: job for job in [*EVERY, *MAIN_AT_SCALE]}

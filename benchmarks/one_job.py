@@ -34,7 +34,7 @@ def python(job):
     given = arguments(job, lambda name: pickle.loads(Path(f"{name}.pickle").read_bytes()))
     function = getattr(q2_dabench, job.function or job.action)
     first = [given.pop(name) for name in ("results", "studies", "parts") if name in given]
-    folder = ["page"] * (job.function == "write_report")
+    folder = ["page"] if job.function == "write_report" else []
     with timed("Python"):
         result = function(*first, *folder, **given)
     Path(f"{job.name}.pickle").write_bytes(pickle.dumps(result))

@@ -8,6 +8,8 @@ import qiime2
 
 import q2_dabench
 
+from .types import TYPE_OF
+
 
 class Given(NamedTuple):
     """An input: the table, the metadata, or one of `_RESULTS`."""
@@ -29,23 +31,17 @@ TRIAL = {"simulators": ["copula"], "replicates": 3}
 DESCRIPTION = STUDY | {"simulations": [Given("simulation")]}
 SITES = [Given("north"), Given("south")]
 
-# The semantic type of each stored result, and the function and arguments that make it.
-_RESULTS: dict[str, tuple[str, str, dict[str, Any]]] = {
-    "north": ("Consensus", "consensus_of_study", BY_SITE | {"study": "north"}),
-    "south": ("Consensus", "consensus_of_study", BY_SITE | {"study": "south"}),
-    "shuffles": ("Shuffle", "shuffle_fdr", SHUFFLES),
-    "power": ("Power", "estimate_power", POWER),
-    "terms": ("Permanova", "permanova", TABLE | {"columns": ["group"]}),
-    "pooled": ("CrossStudy", "combine_studies", {"results": SITES}),
-    "comparison": ("Comparison", "compare_methods", {"results": SITES}),
-    "halves": ("SplitHalf", "split_half_replicability", HALVES),
-    "estimates": ("Loads", "estimate_absolute_abundance", LOADS),
-    "fitted": ("LoadModel", "fit_load_model", LOADS),
-    "predictions": ("Representations", "compare_representations", PREDICTION),
-    "simulation": ("Simulation", "simulate", SIMULATION),
-    "described": ("Characteristics", "characterise", DESCRIPTION),
-    "equivalence": ("Equivalence", "equivalence_test", {"characteristics": [Given("described")]}),
-    "claims": ("Claims", "check_claims", STUDIES),
+# The function and the arguments that make each stored result.
+_RESULTS: dict[str, tuple[Callable[..., Any], dict[str, Any]]] = {
+    "north": (q2_dabench.consensus_of_study, BY_SITE | {"study": "north"}),
+    "south": (q2_dabench.consensus_of_study, BY_SITE | {"study": "south"}),
+    "shuffles": (q2_dabench.shuffle_fdr, SHUFFLES),
+    "power": (q2_dabench.estimate_power, POWER),
+    "estimates": (q2_dabench.estimate_absolute_abundance, LOADS),
+    "fitted": (q2_dabench.fit_load_model, LOADS),
+    "simulation": (q2_dabench.simulate, SIMULATION),
+    "described": (q2_dabench.characterise, DESCRIPTION),
+    "equivalence": (q2_dabench.equivalence_test, {"characteristics": [Given("described")]}),
 }
 EXAMPLES: dict[str, dict[str, dict[str, Any]]] = {
     "consensus_differential_abundance": {
@@ -79,23 +75,12 @@ EXAMPLES: dict[str, dict[str, dict[str, Any]]] = {
     "validate_simulation": {"default_simulator": STUDIES | TRIAL},
     "validate_template": {"default_simulator": STUDY | TRIAL},
     "check_claims": {"one_simulation": {"simulations": [Given("simulation")]}},
-}
-EXAMPLES |= {
-    visualizer: {"stored_results": {"results": Given(name)}}
-    for visualizer, name in {
-        "consensus_report": "north",
-        "shuffle_report": "shuffles",
-        "power_report": "power",
-        "permanova_report": "terms",
-        "cross_study_report": "pooled",
-        "comparison_report": "comparison",
-        "split_half_report": "halves",
-        "load_report": "estimates",
-        "load_model_report": "fitted",
-        "representations_report": "predictions",
-        "equivalence_heatmap": "equivalence",
-        "claims_report": "claims",
-    }.items()
+    "equivalence_heatmap": {"stored_results": {"results": Given("equivalence")}},
+    "report": {
+        "of_a_consensus": {"results": Given("north")},
+        "of_shuffles": {"results": Given("shuffles")},
+        "of_a_load_model": {"results": Given("fitted")},
+    },
 }
 
 
@@ -112,13 +97,14 @@ def _resolved(arguments: dict[str, Any], find: Callable[[str], Any]) -> dict[str
 def _value(name: str) -> Any:
     if name in TABLE:
         return getattr(q2_dabench.example_study(), name)
-    _, function, arguments = _RESULTS[name]
-    return getattr(q2_dabench, function)(**_resolved(arguments, _value))
+    function, arguments = _RESULTS[name]
+    return function(**_resolved(arguments, _value))
 
 
 def _artifact(name: str) -> qiime2.Artifact:
-    kind = f"DABench{_RESULTS[name][0]}" if name in _RESULTS else "FeatureTable[Frequency]"
-    return qiime2.Artifact.import_data(kind, _value(name))
+    value = _value(name)
+    kinds = (kind for result, kind in TYPE_OF.items() if isinstance(value, result))
+    return qiime2.Artifact.import_data(next(kinds, "FeatureTable[Frequency]"), value)
 
 
 def _example(action: str, arguments: dict[str, Any], use: Any) -> None:
@@ -136,5 +122,7 @@ def _example(action: str, arguments: dict[str, Any], use: Any) -> None:
 
 
 def examples_of(action: Callable[..., Any]) -> dict[str, Callable[[Any], None]]:
-    own = EXAMPLES[action.__name__]
-    return {name: partial(_example, action.__name__, arguments) for name, arguments in own.items()}
+    cases = EXAMPLES[action.__name__]
+    return {
+        name: partial(_example, action.__name__, arguments) for name, arguments in cases.items()
+    }

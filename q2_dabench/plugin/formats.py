@@ -1,55 +1,93 @@
-"""The formats that every kind of result is stored in."""
+"""The file formats. `results` reads and checks the files: these classes tell QIIME 2 of that."""
 
-import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from types import new_class
 from typing import Any, ClassVar
 
-from qiime2.plugin import SemanticType, ValidationError, model
+from q2_types.feature_table import BIOMV210Format
+from qiime2.plugin import ValidationError, model
 
-from ..results.storage import Schema, read_record, read_tsv
+from ..loads.model import LoadModel
+from ..results import storage
+from ..results.schemas import SCHEMAS, Schema
+from ..results.simulation import SimulationResult
+from ..results.tsv import require_whole_file
+from ..study.errors import InputError
 
-FOLDERS: list[tuple[Any, Any]] = []  # Each semantic type and its format, for the plugin.
+QUICK_ROWS = 100  # How many a minimal validation reads of each table.
+
+
+@contextmanager
+def _validating() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise ValidationError(str(error)) from error
 
 
 class DABenchRunFormat(model.TextFileFormat):
     def _validate_(self, level: str) -> None:
-        try:
-            read_record(self.path)
-        except ValueError as error:
-            raise ValidationError(f"{self.path.name}: {error}") from error
+        with _validating():
+            storage.read_record(Path(self.path))
 
 
 class DABenchTableFormat(model.TextFileFormat):
     def _validate_(self, level: str) -> None:
         """The columns depend on the folder, which checks them."""
-        with self.path.open("rb") as file:
-            if b"\t" not in file.readline():
-                raise ValidationError(f"{self.path.name} has no tab-separated header.")
-            file.seek(-1, os.SEEK_END)
-            if file.read() != b"\n":
-                raise ValidationError(f"{self.path.name} ends in the middle of a line.")
+        with _validating(), storage.reading(Path(self.path)) as path:
+            require_whole_file(path)
+
+
+class DABenchLoadModelFormat(model.TextFileFormat):
+    def _validate_(self, level: str) -> None:
+        with _validating(), storage.reading(Path(self.path)) as path:
+            LoadModel.from_json(path.read_text(encoding="utf-8"))
+
+
+DABenchLoadModelDirFmt = model.SingleFileDirectoryFormat(
+    "DABenchLoadModelDirFmt", storage.MODEL_FILE, DABenchLoadModelFormat
+)
 
 
 class ResultFolder(model.DirectoryFormat):
     schema: ClassVar[Schema]
 
+    def read_table(self, name: str, rows: int | None = None) -> Any:
+        return storage.read_table(self.schema, Path(self.path), name, rows)
+
     def _validate_(self, level: str) -> None:
-        for name in self.schema.tables:
-            try:
-                read_tsv(self.schema, self.path, name, 100 if level == "min" else None)
-            except (ValueError, OSError) as error:
-                raise ValidationError(f"{name}.tsv: {error}") from error
+        with _validating():
+            for name in self.schema.tables:
+                self.read_table(name, QUICK_ROWS if level == "min" else None)
 
 
-def define_type(name: str, schema: Schema, module: str) -> tuple[Any, Any]:
-    """A semantic type and its format, which `module` must keep as `<name>DirFmt`, for pickle."""
-    files = {
-        table: model.File(f"{table}.tsv", format=DABenchTableFormat) for table in schema.tables
-    }
-    files["run"] = model.File("run.json", format=DABenchRunFormat)
-    members = files | {"schema": schema, "__module__": module}
-    folder = new_class(
-        f"{name}DirFmt", (ResultFolder,), exec_body=lambda body: body.update(members)
-    )
-    FOLDERS.append((SemanticType(name), folder))
-    return FOLDERS[-1]
+class SimulationFolder(ResultFolder):
+    def _validate_(self, level: str) -> None:
+        super()._validate_(level)
+        with _validating():
+            paths = storage.replicate_paths(Path(self.path))
+        if lost := [path.name for path in paths if not path.exists()]:
+            raise ValidationError(f"These replicates are missing: {', '.join(lost)}.")
+
+
+def _replicate_files() -> Any:
+    files = model.FileCollection(r"replicate-\d+\.biom", format=BIOMV210Format)
+    files.set_path_maker(lambda folder, number: f"replicate-{number}.biom")
+    return files
+
+
+def folder_format(name: str, result: type, module: str) -> Any:
+    """The directory format of a kind of result. For pickle, `module` must keep it as `name`."""
+    schema = SCHEMAS[result]
+    members = {"__module__": module, "schema": schema}
+    members["run"] = model.File(storage.RECORD_FILE, format=DABenchRunFormat)
+    for table in schema.tables:
+        is_new = schema.first_version(table) > 1
+        members[table] = model.File(f"{table}.tsv", format=DABenchTableFormat, optional=is_new)
+    base: type = ResultFolder
+    if result is SimulationResult:
+        base = SimulationFolder
+        members["tables"] = _replicate_files()
+    return new_class(name, (base,), exec_body=lambda body: body.update(members))

@@ -1,5 +1,8 @@
-"""Views of the artifacts: the result itself, its main table and, for a consensus, Metadata."""
+"""Views of the artifacts: the result itself, its main table and, for some, Metadata."""
 
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -7,53 +10,87 @@ import pandas as pd
 import qiime2
 from qiime2.plugin import Plugin
 
-from ..results.storage import read_result, read_tsv, write_result
-from .result_types import DABenchConsensusDirFmt
+from ..loads.model import LoadModel
+from ..results import ConsensusResult, Result, storage
+from ..results.loads import AbsoluteAbundanceResult, LoadResult
+from ..results.simulation import SimulationResult
+from .formats import DABenchLoadModelFormat, ResultFolder
+from .types import FOLDER_OF
 
 _OF_THE_FEATURE = ["prevalence", "mean_share", "taxon", "lineage"]
 
 
-def stored_table(folder: Any, name: str) -> pd.DataFrame:
-    return read_tsv(folder.schema, folder.path, name)
+def _write(folder_format: Any, result: Result) -> ResultFolder:
+    folder = folder_format()
+    storage.write_result(folder.schema, result, Path(folder.path))
+    return folder
 
 
-def register_views(plugin: Plugin, folder_format: Any) -> None:
-    schema = folder_format.schema
-    kind = schema.result
-
-    @plugin.register_transformer
-    def write(result: kind) -> folder_format:  # type: ignore[valid-type]
-        folder = folder_format()
-        write_result(schema, result, folder.path)
-        return folder
-
-    @plugin.register_transformer
-    def read(folder: folder_format) -> kind:  # type: ignore[valid-type]
-        return read_result(schema, folder.path)
-
-    @plugin.register_transformer
-    def main_table(folder: folder_format) -> pd.DataFrame:
-        return stored_table(folder, schema.main)
+def _read(folder: ResultFolder) -> Result:
+    return storage.read_result(folder.schema, Path(folder.path))
 
 
-def consensus_as_metadata(folder: DABenchConsensusDirFmt) -> qiime2.Metadata:
+def _main_table(folder: ResultFolder) -> pd.DataFrame:
+    return folder.read_table(folder.schema.main)
+
+
+def _write_model(model: LoadModel) -> DABenchLoadModelFormat:
+    file = DABenchLoadModelFormat()
+    file.path.write_text(model.to_json(), encoding="utf-8")
+    return file
+
+
+def _read_model(file: DABenchLoadModelFormat) -> LoadModel:
+    return LoadModel.from_json(file.path.read_text(encoding="utf-8"))
+
+
+def _loads_as_metadata(folder: ResultFolder) -> qiime2.Metadata:
+    return qiime2.Metadata(folder.read_table("loads"))
+
+
+def _simulation_as_metadata(folder: ResultFolder) -> qiime2.Metadata:
+    return qiime2.Metadata(storage.read_simulated_metadata(Path(folder.path)))
+
+
+def _consensus_as_metadata(folder: ResultFolder) -> qiime2.Metadata:
     """One row per feature. With several contrasts, each column's name ends in its contrast."""
-    features = stored_table(folder, "features").set_index("feature-id")
-    contrasts = [
-        rows.drop(columns=_OF_THE_FEATURE) for _, rows in features.groupby("contrast", sort=False)
-    ]
-    if len(contrasts) > 1:
-        contrasts = [
-            rows.drop(columns="contrast").add_suffix(f" ({rows['contrast'].iloc[0]})")
-            for rows in contrasts
+    features = folder.read_table("features").set_index("feature-id")
+    by_contrast = features.drop(columns=_OF_THE_FEATURE).groupby("contrast", sort=False)
+    if by_contrast.ngroups > 1:
+        parts = [
+            rows.drop(columns="contrast").add_suffix(f" ({contrast})")
+            for contrast, rows in by_contrast
         ]
-        contrasts.append(
-            stored_table(folder, "overall").set_index("feature-id").add_suffix(" (overall)")
-        )
-    frame = pd.concat(
-        [*contrasts, features.loc[~features.index.duplicated(), _OF_THE_FEATURE]], axis=1
-    )
-    for name in frame.select_dtypes(exclude="number"):
+        parts.append(folder.read_table("overall").set_index("feature-id").add_suffix(" (overall)"))
+    else:
+        parts = [rows for _, rows in by_contrast]
+    parts.append(features.loc[~features.index.duplicated(), _OF_THE_FEATURE])
+    frame = pd.concat(parts, axis=1)
+    for name in frame.select_dtypes(exclude="number"):  # Metadata has no flags, and no empty text.
         text = frame[name].astype(str).astype(object)
         frame[name] = text.where(text != "", np.nan)
     return qiime2.Metadata(frame)
+
+
+def register(plugin: Plugin) -> None:
+    def add(source: type, target: type, convert: Callable[[Any], Any]) -> None:
+        def transformer(data: Any) -> Any:
+            return convert(data)
+
+        transformer.__annotations__ = {"data": source, "return": target}
+        plugin.register_transformer(transformer)
+
+    for result, folder in FOLDER_OF.items():
+        add(result, folder, partial(_write, folder))
+        add(folder, result, _read)
+        add(folder, Result, _read)  # The one view of all that `report` takes.
+        add(folder, pd.DataFrame, _main_table)
+    add(LoadModel, DABenchLoadModelFormat, _write_model)
+    add(DABenchLoadModelFormat, LoadModel, _read_model)
+    add(DABenchLoadModelFormat, Result, _read_model)
+
+    loads = FOLDER_OF[LoadResult]
+    add(AbsoluteAbundanceResult, loads, partial(_write, loads))  # Its table is another artifact.
+    add(loads, qiime2.Metadata, _loads_as_metadata)
+    add(FOLDER_OF[ConsensusResult], qiime2.Metadata, _consensus_as_metadata)
+    add(FOLDER_OF[SimulationResult], qiime2.Metadata, _simulation_as_metadata)

@@ -1,21 +1,29 @@
 """From a result to its report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from .. import results
-from . import load_pages, simulation_pages
+from ..results.simulation import (
+    CharacteristicsResult,
+    ClaimsResult,
+    EquivalenceResult,
+    SimulationResult,
+)
+from ..study.errors import InputError
+from . import load_pages
+from .claims_page import write_claims
 from .comparison_page import write_comparison
 from .consensus_page import write_consensus, write_overlap
 from .cross_study_page import write_cross_study
+from .equivalence_page import write_equivalence
 from .permanova_page import write_permanova
 from .power_page import write_power
 from .shuffle_page import write_shuffle
 from .split_half_page import write_split_half
 
 _WRITERS: dict[type, Callable[[Any, str | Path], None]] = {
-    list: write_overlap,
     results.ConsensusResult: write_consensus,
     results.ShuffleResult: write_shuffle,
     results.PowerResult: write_power,
@@ -23,13 +31,26 @@ _WRITERS: dict[type, Callable[[Any, str | Path], None]] = {
     results.CrossStudyResult: write_cross_study,
     results.ComparisonResult: write_comparison,
     results.SplitHalfResult: write_split_half,
+    EquivalenceResult: write_equivalence,
+    ClaimsResult: write_claims,
     **load_pages.WRITERS,
-    **simulation_pages.WRITERS,
+}
+_WAYS_TO_A_REPORT: dict[type, str] = {
+    SimulationResult: (
+        "To see how like its template it is, give it to `characterise`, that result to "
+        "`equivalence_test`, and report the test."
+    ),
+    CharacteristicsResult: "Give it to `equivalence_test`, and report the test.",
 }
 
 
-def write_report(
-    result: results.Result | list[results.ConsensusResult], folder: str | Path
-) -> None:
-    """Write `index.html` and its downloads. A list of consensus results gives their overlap."""
-    _WRITERS[type(result)](result, folder)
+def write_pages(result: results.Result | Sequence[results.ConsensusResult], folder: Path) -> None:
+    if not isinstance(result, results.Result):
+        if len(result) == 0:
+            raise InputError("`result` is an empty list. Give at least one consensus result.")
+        write_overlap(list(result), folder)
+    elif type(result) in _WRITERS:
+        _WRITERS[type(result)](result, folder)
+    else:
+        advice = _WAYS_TO_A_REPORT.get(type(result), "Give what an analysis returned.")
+        raise InputError(f"A {type(result).__name__} has no report. {advice}")

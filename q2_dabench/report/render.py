@@ -9,7 +9,7 @@ import pandas as pd
 from plotly.offline import get_plotlyjs
 from plotly.utils import PlotlyJSONEncoder
 
-from .. import __version__
+from .._version import __version__
 
 _environment = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),

@@ -1,7 +1,4 @@
-"""What the analyses return. docs/formats.md describes the columns.
-
-In each, `run` holds the settings that were used, and the notes that a reader must see.
-"""
+"""What the analyses return. docs/formats.md describes the columns."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,13 +10,44 @@ CONSENSUS = "consensus"  # The name under which the consensus is listed among th
 
 
 class Result:
-    """Tables, and the record of the run that made them."""
+    """Tables, and the record of the run that made them. Every result is one.
+
+    Attributes
+    ----------
+    run : dict
+        The settings that were used, and the `notes` that a reader must see.
+    """
 
     run: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class ConsensusResult(Result):
+    """What `consensus_differential_abundance` found.
+
+    Attributes
+    ----------
+    features : pandas.DataFrame
+        A row per feature and contrast: its `log2_fold_change` and `se`, the group that it is
+        `higher_in`, the methods' `votes` out of `voters`, its `q`, and whether it is `significant`.
+    tests : pandas.DataFrame
+        A row per feature, contrast and method: the method's `effect` in its own units, `statistic`,
+        `p`, `q` and `significant`, and whether it `tested` the feature.
+    methods : pandas.DataFrame
+        A row per method: its `status` (ok, skipped or failed), the `reason`, and its numbers of
+        `samples`, `features` and `calls`.
+    overall : pandas.DataFrame
+        With three groups or more, a row per feature: the test of any difference between the groups.
+    samples : pandas.DataFrame
+        A row per analysed sample: its `value` in the tested column, and its `depth`.
+    abundances : pandas.DataFrame
+        The `share` of each of the top features in each sample, for the report.
+    dropped : pandas.DataFrame
+        Each sample or feature that was left out: its `kind`, its `id` and the `reason`.
+    run : dict
+        The settings that were used, and the `notes` that a reader must see.
+    """
+
     features: pd.DataFrame
     tests: pd.DataFrame
     methods: pd.DataFrame
@@ -37,6 +65,26 @@ class ConsensusResult(Result):
 
 @dataclass(frozen=True)
 class ShuffleResult(Result):
+    """What `shuffle_fdr` found: the calls on random labels, all of which are false.
+
+    Attributes
+    ----------
+    replicates : pandas.DataFrame
+        A row per replicate and method: how many features it `tested`, and its `calls`.
+    summary : pandas.DataFrame
+        A row per method: its `mean_percent_called`, its `share_with_calls` with a 95% interval from
+        `lower` to `upper`, and a `verdict` in words.
+    splits : pandas.DataFrame
+        A row per replicate: the `depth_ratio` of its groups, and its labels in a short form that
+        the method `labels` reads.
+    p_values : pandas.DataFrame
+        The `count` of each method's p-values up to each `level`, for the report.
+    dropped : pandas.DataFrame
+        Each sample or feature that was left out: its `kind`, its `id` and the `reason`.
+    run : dict
+        The settings that were used, and the `notes` that a reader must see.
+    """
+
     replicates: pd.DataFrame
     summary: pd.DataFrame
     splits: pd.DataFrame
@@ -54,6 +102,22 @@ class ShuffleResult(Result):
 
 @dataclass(frozen=True)
 class PowerResult(Result):
+    """What `estimate_power` found, with known changes in real samples.
+
+    Attributes
+    ----------
+    replicates : pandas.DataFrame
+        A row per replicate, fold change, size and method: how many changes were `implanted` and
+        `found`, and the `calls` and `false_calls`.
+    summary : pandas.DataFrame
+        A row per method, `fold_change` and number of `samples`: the `power` and `fdr`, each with
+        its standard error.
+    dropped : pandas.DataFrame
+        Each sample or feature that was left out: its `kind`, its `id` and the `reason`.
+    run : dict
+        The settings that were used, and the `notes` that a reader must see.
+    """
+
     replicates: pd.DataFrame
     summary: pd.DataFrame
     dropped: pd.DataFrame
@@ -62,6 +126,18 @@ class PowerResult(Result):
 
 @dataclass(frozen=True)
 class PermanovaResult(Result):
+    """What `permanova` found.
+
+    Attributes
+    ----------
+    terms : pandas.DataFrame
+        A row per `term`: its `df`, `sum_of_squares`, `r2`, pseudo-`f` and `p`.
+    dropped : pandas.DataFrame
+        Each sample or feature that was left out: its `kind`, its `id` and the `reason`.
+    run : dict
+        The settings that were used, and the `notes` that a reader must see.
+    """
+
     terms: pd.DataFrame
     dropped: pd.DataFrame
     run: dict[str, Any]
@@ -69,6 +145,30 @@ class PermanovaResult(Result):
 
 @dataclass(frozen=True)
 class CrossStudyResult(Result):
+    """What `cross_study_consistency` or `combine_studies` found.
+
+    Attributes
+    ----------
+    features : pandas.DataFrame
+        A row per taxon: its pooled `log2_fold_change` with a 95% interval, `q`, `significant`, the
+        heterogeneity `i2`, and how many of its `studies` it was `significant_in`.
+    effects : pandas.DataFrame
+        A row per taxon and study: the effect that was pooled, and that study's verdict.
+    summary : pandas.DataFrame
+        A row per method: whether its calls recur more than by chance, as `consistency_from_calls`
+        gives it.
+    overlap : pandas.DataFrame
+        Per method and number of `studies`: the `features` called in that many, and the number
+        `expected` by chance.
+    studies : pandas.DataFrame
+        A row per study: its `samples`, `features`, `calls` and groups, and how many features were
+        `matched` in another.
+    dropped : pandas.DataFrame
+        Each sample or feature that was left out: its `kind`, `id`, `reason` and `study`.
+    run : dict
+        The settings that were used, and the `notes` that a reader must see.
+    """
+
     features: pd.DataFrame
     effects: pd.DataFrame
     summary: pd.DataFrame
@@ -80,6 +180,26 @@ class CrossStudyResult(Result):
 
 @dataclass(frozen=True)
 class ComparisonResult(Result):
+    """What `compare_methods` found, over many data sets.
+
+    Attributes
+    ----------
+    datasets : pandas.DataFrame
+        A row per data set: its size, depth, sparsity and other characteristics.
+    methods : pandas.DataFrame
+        A row per data set and method: its `calls`, and how well the called features separate the
+        groups.
+    correlations : pandas.DataFrame
+        Spearman's `rho` and `p` of each method's share of calls with each `characteristic`.
+    overlap : pandas.DataFrame
+        Per method: how many of its `calls`, and of its `top` features, have each number of
+        `agreeing` methods.
+    jaccard : pandas.DataFrame
+        The Jaccard `distance` between the calls of each `method` and each `other`.
+    run : dict
+        The settings that were used, and the `notes` that a reader must see.
+    """
+
     datasets: pd.DataFrame
     methods: pd.DataFrame
     correlations: pd.DataFrame
@@ -90,6 +210,21 @@ class ComparisonResult(Result):
 
 @dataclass(frozen=True)
 class SplitHalfResult(Result):
+    """What `split_half_replicability` found.
+
+    Attributes
+    ----------
+    replicates : pandas.DataFrame
+        A row per split and method: its `calls`, and how many were `recurring` or `contradicted` in
+        the other half.
+    summary : pandas.DataFrame
+        A row per method: its `mean_calls`, `share_recurring` and `share_contradicted`.
+    dropped : pandas.DataFrame
+        Each sample or feature that was left out: its `kind`, its `id` and the `reason`.
+    run : dict
+        The settings that were used, and the `notes` that a reader must see.
+    """
+
     replicates: pd.DataFrame
     summary: pd.DataFrame
     dropped: pd.DataFrame

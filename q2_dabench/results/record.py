@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import __version__
+from .._version import __version__
 from ..study.cohort import Cohort
 from ..study.options import Options
 

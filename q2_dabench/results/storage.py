@@ -1,94 +1,137 @@
-"""Results as a folder of TSV files and one JSON record."""
+"""A result as a folder: a TSV file per table, `run.json`, and a simulation's BIOM files."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import biom
+import h5py
 import pandas as pd
 
-from . import Result
+from ..study.errors import InputError
+from .differential import Result
+from .schemas import FORMAT_VERSION, SCHEMAS, Schema
+from .schemas.schema import DROPPED
+from .simulation import SimulationResult
+from .tsv import empty_table, header, read_tsv
 
-FORMAT_VERSION = 1
-DROPPED = {"dropped": "kind id reason"}
-
-
-@dataclass(frozen=True)
-class Schema:
-    """How a kind of result is stored. Columns hold floats, unless named here or in `_TYPES`."""
-
-    result: type
-    main: str  # The table that a DataFrame view gives.
-    tables: dict[str, str]  # The columns that each file must have. It may have more.
-    text: str = ""
-    whole: str = ""
-    flags: str = ""
-    numbers: str = ""  # Floats, though `_TYPES` says otherwise.
-    indexed: str = ""  # Tables whose first column is their index. With one more, they are Series.
-
-    @property
-    def types(self) -> dict[str, Any]:
-        own = {object: self.text, "int64": self.whole, bool: self.flags, float: self.numbers}
-        return _TYPES | {name: kind for kind, names in own.items() for name in names.split()}
+RECORD_FILE = "run.json"
+MODEL_FILE = "model.json"  # All that the folder of a load model holds.
 
 
-_TEXT = (
-    "feature-id sample-id id contrast reference higher_in note taxon lineage method status reason "
-    "engine version effect_unit value kind verdict labels term compared study dataset other "
-    "characteristic"
-)
-_WHOLE = (
-    "votes opposite_votes voters samples features calls replicate replicates count implanted found "
-    "false_calls df studies significant_in opposite_in significant_features max_overlap matched "
-    "agreeing top recurring contradicted"
-)
-_TYPES: dict[str, Any] = dict.fromkeys(_TEXT.split(), object) | dict.fromkeys(
-    _WHOLE.split(), "int64"
-)
-_TYPES |= {"significant": bool, "sign_conflict": bool, "passed_sensitivity": "boolean"}
+class Record(NamedTuple):
+    format_version: int
+    run: dict[str, Any]
 
 
-def read_tsv(schema: Schema, folder: Path, table: str, rows: int | None = None) -> pd.DataFrame:
-    """Text stays text: a feature may be called NA or 001."""
-    path = folder / f"{table}.tsv"
-    columns = pd.read_csv(path, sep="\t", nrows=0).columns
-    if missing := [name for name in schema.tables[table].split() if name not in columns]:
-        raise ValueError(f"it lacks the columns {', '.join(missing)}")
-    known = schema.types
-    types = {name: known.get(name, float) for name in columns}
-    empty = {name: [""] for name, kind in types.items() if kind is not object}
-    frame = pd.read_csv(
-        path, sep="\t", dtype=types, keep_default_na=False, na_values=empty, nrows=rows,
-        float_precision="round_trip",
-        lineterminator="\n",  # The writer does not quote a carriage return in text.
-    )  # fmt: skip
-    for name in frame.columns.intersection(["p", "q"]):
-        if not frame[name].dropna().between(0, 1).all():
-            raise ValueError(f"column {name} has values outside 0 to 1")
-    if table in schema.indexed.split():
-        frame = frame.set_index(columns[0])
-        return frame[columns[1]] if len(columns) == 2 else frame
-    return frame.reset_index(drop=True)
+@contextmanager
+def reading(path: Path) -> Iterator[Path]:
+    """Whatever is wrong with the file becomes an `InputError` that names it."""
+    if not path.is_file():
+        raise InputError(f"{path.name} is missing.")
+    try:
+        yield path
+    except (ValueError, OSError, KeyError) as error:
+        raise InputError(f"{path.name} cannot be read: {error}") from error
 
 
-def read_record(path: Path) -> dict[str, Any]:
-    stored = json.loads(path.read_text(encoding="utf-8"))
-    version = stored.get("format_version") if isinstance(stored, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise ValueError(f"format version {version} is newer than this release: upgrade q2-dabench")
-    if version != FORMAT_VERSION or not isinstance(stored.get("run"), dict):
-        raise ValueError("it needs a `format_version` and a `run` record")
-    return stored["run"]
+def read_record(path: Path) -> Record:
+    with reading(path):
+        stored = json.loads(path.read_text(encoding="utf-8"))
+        version = stored.get("format_version") if isinstance(stored, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise ValueError(
+                f"format version {version} is newer than this release: upgrade q2-dabench"
+            )
+        if not isinstance(version, int) or version < 1 or not isinstance(stored.get("run"), dict):
+            raise ValueError("it needs a `format_version` and a `run` record")
+    return Record(version, stored["run"])
+
+
+def read_table(schema: Schema, folder: Path, name: str, rows: int | None = None) -> Any:
+    """A table as the result holds it, from any format version. `rows` reads only the first."""
+    version = read_record(folder / RECORD_FILE).format_version
+    if version < schema.first_version(name):
+        table = empty_table(schema.tables[name])
+    else:
+        with reading(folder / f"{name}.tsv") as path:
+            table = read_tsv(path, schema.tables[name], version, rows)
+    if name not in schema.indexed:
+        return table
+    return table.set_index(table.columns[0]).squeeze("columns")  # One column is a Series.
 
 
 def read_result(schema: Schema, folder: Path) -> Any:
-    tables = {name: read_tsv(schema, folder, name) for name in schema.tables}
-    return schema.result(run=read_record(folder / "run.json"), **tables)
+    fields = {name: read_table(schema, folder, name) for name in schema.tables}
+    if schema.result is SimulationResult:
+        fields["metadata"] = read_simulated_metadata(folder)
+        fields["tables"] = tuple(map(read_replicate, replicate_paths(folder)))
+    return schema.result(run=read_record(folder / RECORD_FILE).run, **fields)
 
 
 def write_result(schema: Schema, result: Result, folder: Path) -> None:
-    for name in schema.tables:
-        has_index = name in schema.indexed.split()
-        getattr(result, name).to_csv(folder / f"{name}.tsv", sep="\t", index=has_index)
     record = json.dumps({"format_version": FORMAT_VERSION, "run": result.run}, indent=1)
-    (folder / "run.json").write_text(record, encoding="utf-8")
+    (folder / RECORD_FILE).write_text(record, encoding="utf-8")
+    if isinstance(result, SimulationResult):
+        for table, path in zip(result.tables, replicate_paths(folder), strict=True):
+            with h5py.File(path, "w") as file:
+                table.to_hdf5(file, "q2-dabench", compress=False)  # An artifact is compressed.
+        labels = result.metadata.set_axis(["value"], axis=1).rename_axis("sample-id")
+        result = replace(result, metadata=labels.reset_index())
+    for name in schema.tables:
+        table = getattr(result, name)
+        table.to_csv(folder / f"{name}.tsv", sep="\t", index=name in schema.indexed)
+
+
+def _of_the_run(folder: Path, setting: str) -> Any:
+    run = read_record(folder / RECORD_FILE).run
+    if setting not in run:
+        raise InputError(f"{RECORD_FILE} lacks the setting `{setting}`.")
+    return run[setting]
+
+
+def replicate_paths(folder: Path) -> list[Path]:
+    numbers = range(1, _of_the_run(folder, "replicates") + 1)
+    return [Path(folder, f"replicate-{number}.biom") for number in numbers]
+
+
+def read_replicate(path: Path) -> biom.Table:
+    with reading(path), h5py.File(path) as file:
+        return biom.Table.from_hdf5(file)
+
+
+def read_simulated_metadata(folder: Path) -> pd.DataFrame:
+    labels = read_table(SCHEMAS[SimulationResult], folder, "metadata").set_index("sample-id")
+    return labels.rename(columns={"value": _of_the_run(folder, "column")})
+
+
+def schema_of_folder(folder: Path) -> Schema:
+    """The kind of result that the folder is most like, by its files and their columns.
+
+    No file names the kind. The nearest is taken, so that reading it can name what is missing.
+    """
+    version = read_record(folder / RECORD_FILE).format_version
+    known_tables = {name for schema in SCHEMAS.values() for name in schema.tables}
+    found = set()
+    for name in known_tables:
+        if (folder / f"{name}.tsv").exists():
+            with reading(folder / f"{name}.tsv") as path:
+                found |= {(name, column) for column in header(path)}
+    found -= {("dropped", column) for column in DROPPED}  # Nearly every kind has these.
+
+    def likeness(schema: Schema) -> float:
+        expected = {
+            (table, name)
+            for table, columns in schema.tables.items()
+            for name, column in columns.items()
+            if column.since <= version
+        }
+        return len(found & expected) / len(found | expected)
+
+    nearest = max(SCHEMAS.values(), key=likeness)
+    if likeness(nearest) == 0:
+        raise InputError("It has none of a result's tables.")
+    return nearest

@@ -61,7 +61,7 @@ class _Walk:
     def _is_ours(self, module: str | None) -> bool:
         return (module or "").partition(".")[0] == self.package
 
-    def _function(self, function: FunctionType) -> Iterator[object]:
+    def _function(self, function: Any) -> Iterator[object]:
         yield function.__module__, function.__name__
         if function in self.seen:
             return

@@ -1,5 +1,7 @@
 import importlib.util
 import inspect
+import os
+import pickle
 import shlex
 import subprocess
 import sys
@@ -10,27 +12,25 @@ import qiime2
 import qiime2.sdk.usage
 
 import q2_dabench
-from benchmarks import jobs
 from q2_dabench import ConsensusResult, PowerResult, ShuffleResult
+from q2_dabench.interface import parameter_help
 from q2_dabench.methods.registry import METHODS
 from q2_dabench.plugin.examples import EXAMPLES
+from q2_dabench.plugin.types import FOLDER_OF
+from q2_dabench.resampling import shuffling
+from q2_dabench.resampling.replicates import Batch
 
 from ..helpers import QUICK, assert_same_result, make_studies, make_study, run
 
-ANALYSES = [
-    "consensus_differential_abundance",
-    "shuffle_fdr",
-    "estimate_power",
-    "permanova",
-    "combine_studies",
-    "split_half_replicability",
-    "estimate_absolute_abundance",
-    "fit_load_model",
-    "compare_representations",
-    "simulate",
-    "validate_template",
-    "equivalence_test",
-]
+VISUALIZERS = {"report", "overlap_profiles", "equivalence_heatmap"}
+ANALYSES = sorted(EXAMPLES.keys() - VISUALIZERS - {"extract_replicate"})
+FUNCTION_NAMES = {
+    "shuffle_batch": "shuffle_fdr",
+    "power_batch": "estimate_power",
+    "merge_shuffle": "merge_shuffles",
+    "data_characteristics": "characterise",
+}
+ARGUMENT_NAMES = {"studies": "results", "parts": "batches"}
 REPLICATED = [
     ("shuffle_fdr", ShuffleResult, {"replicates": 6}),
     ("estimate_power", PowerResult, {"replicates": 5, "fold_changes": [4.0], "sample_sizes": [12]}),
@@ -52,11 +52,73 @@ def test_the_action_gives_what_the_function_gives(actions, inputs):
 
 
 @pytest.mark.parametrize("name", ANALYSES)
-def test_actions_and_functions_have_the_same_defaults(actions, name):
-    own = inspect.signature(getattr(q2_dabench, name)).parameters
-    for parameter, spec in actions[name].signature.parameters.items():
-        if parameter in own and spec.has_default() and spec.default is not None:
-            assert spec.default == own[parameter].default
+def test_an_action_has_the_arguments_defaults_and_help_of_its_function(actions, name):
+    function = getattr(q2_dabench, FUNCTION_NAMES.get(name, name))
+    declared = dict(inspect.signature(function).parameters)
+    specs = dict(actions[name].signature.signature_order)
+    if name in ("shuffle_fdr", "estimate_power"):
+        del declared["batch"], declared["batches"], specs["num_partitions"]
+    assert {ARGUMENT_NAMES.get(argument, argument) for argument in specs} == declared.keys()
+    for parameter in specs.keys() & actions[name].signature.parameters.keys():
+        spec, default = specs[parameter], declared[parameter].default
+        assert spec.description.startswith(parameter_help(function)[parameter])
+        if default is inspect.Parameter.empty or isinstance(default, tuple):
+            assert not spec.has_default() or spec.default is None
+        else:
+            assert spec.default == default
+
+
+def test_the_consensus_has_the_documented_defaults(actions):
+    parameters = actions["consensus_differential_abundance"].signature.parameters
+    defaults = {name: spec.default for name, spec in parameters.items() if spec.has_default()}
+    assert {name: value for name, value in defaults.items() if value is not None} == {
+        "all_pairs": False,
+        "rule": "calibrated",
+        "engine": "native",
+        "min_prevalence": 0.1,
+        "ancom_structural_zeros": False,
+        "alpha": 0.05,
+        "random_seed": 0,
+    }
+
+
+@pytest.mark.parametrize(
+    "name, first",
+    {
+        "consensus_differential_abundance": ["table", "metadata", "column", "taxonomy", "loads"],
+        "permanova": ["table", "metadata", "columns"],
+        "cross_study_consistency": ["table", "metadata", "column", "study_column"],
+        "estimate_absolute_abundance": ["table", "metadata", "load_column"],
+        "check_claims": ["table", "simulations", "metadata", "column"],
+        "shuffle_batch": ["table", "taxonomy", "metadata", "column"],
+    }.items(),
+)
+def test_the_order_of_positional_arguments(actions, name, first):
+    assert list(actions[name].signature.signature_order)[: len(first)] == first
+
+
+def test_the_list_of_actions_marks_building_blocks_and_has_three_visualizers(actions):
+    assert {name for name in actions if actions[name].type == "visualizer"} == VISUALIZERS
+    assert {name for name in actions if actions[name].name.startswith("Internal: ")} == {
+        "shuffle_batch",
+        "merge_shuffle",
+        "power_batch",
+        "merge_power",
+        "consensus_of_study",
+        "validate_template",
+    }
+
+
+def test_permanova_takes_covariates(actions, inputs):
+    results, _ = actions["permanova"](*inputs, ["group"], covariates=["age"], n_jobs=1)
+    expected = q2_dabench.permanova(*make_study(carried=1.2), ["group"], covariates=["age"])
+    assert_same_result(results.view(q2_dabench.PermanovaResult), expected)
+    assert "age" in set(expected.terms["term"])
+
+
+def test_the_formats_can_be_sent_to_a_worker():
+    for folder in FOLDER_OF.values():
+        assert pickle.loads(pickle.dumps(folder)) is folder
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -65,8 +127,8 @@ def test_every_usage_example_runs(actions, name):
         example(qiime2.sdk.usage.ExecutionUsage())
 
 
-def test_every_action_has_help_an_example_and_a_benchmark(actions):
-    assert actions.keys() == EXAMPLES.keys() == {job.action for job in jobs.EVERY}
+def test_every_action_has_help_and_an_example(actions):
+    assert actions.keys() == EXAMPLES.keys()
     for action in actions.values():
         signature = action.signature
         assert action.examples and action.description
@@ -125,7 +187,7 @@ def test_two_parsl_workers_give_the_serial_result(actions, inputs, studies, tmp_
         templates, trial = studies[0][:3], {"simulators": ["sparsedossa2"], "replicates": 2}
         results, _ = actions["validate_simulation"].parallel(*templates, **trial)._result()
         serial, _ = actions["validate_simulation"](*templates, **trial)
-        assert_same_result(*(own.view(q2_dabench.EquivalenceResult) for own in (results, serial)))
+        assert_same_result(*(made.view(q2_dabench.EquivalenceResult) for made in (results, serial)))
         for name, kind, options in REPLICATED:
             results, _ = (
                 actions[name]
@@ -138,15 +200,18 @@ def test_two_parsl_workers_give_the_serial_result(actions, inputs, studies, tmp_
 
 @pytest.mark.skipif(not has("parsl"), reason="this release of QIIME 2 cannot resume pipelines")
 def test_an_interrupted_run_resumes(actions, inputs, tmp_path, monkeypatch):
-    shuffle, ran, fail_at = q2_dabench.shuffle_fdr, [], [3]
+    run_shuffles = shuffling.run_shuffles
+    ran = []
+    fail_at = [3]
 
-    def interrupted(**arguments):
-        if arguments["batch"] in fail_at:
+    def interrupted(*arguments):
+        (batch,) = (argument for argument in arguments if isinstance(argument, Batch))
+        if batch.batch in fail_at:
             raise RuntimeError("interrupted")
-        ran.append(arguments["batch"])
-        return shuffle(**arguments)
+        ran.append(batch.batch)
+        return run_shuffles(*arguments)
 
-    monkeypatch.setattr(q2_dabench, "shuffle_fdr", interrupted, raising=False)
+    monkeypatch.setattr(shuffling, "run_shuffles", interrupted)
     cache = qiime2.Cache(str(tmp_path / "cache"))
     with cache:
         pool = cache.create_pool("run", reuse=True)
@@ -168,6 +233,7 @@ def test_the_command_line_and_filtering_by_the_result(inputs, tmp_path):
         done = subprocess.run(
             [sys.executable, "-m", "q2cli", *arguments],
             cwd=tmp_path,
+            env=os.environ | {"XDG_CONFIG_HOME": str(tmp_path)},  # Where q2cli caches its plugins.
             capture_output=True,
             text=True,
         )
@@ -183,6 +249,7 @@ def test_the_command_line_and_filtering_by_the_result(inputs, tmp_path):
         "feature-table filter-features --i-table table.qza --m-metadata-file results.qza "
         "--o-filtered-table called.qza --p-where \"significant='True' AND q<0.05\""
     )
+    qiime("dabench report --i-results results.qza --o-visualization again.qzv")
     features, called = (
         qiime2.Artifact.load(str(tmp_path / name)).view(pd.DataFrame)
         for name in ("results.qza", "called.qza")

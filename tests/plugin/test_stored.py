@@ -1,14 +1,15 @@
 """Artifacts that a release wrote must open in every later one. Never write these again."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
+import biom
 import numpy as np
 import pandas as pd
 import pytest
 import qiime2
-from hypothesis import example, given
-from hypothesis import strategies as st
+from hypothesis import example, given, strategies as st
 
 import q2_dabench
 
@@ -20,6 +21,9 @@ CLASSES = {
     "LoadModel": "LoadModel",
     "Representations": "RepresentationResult",
 }
+each_artifact = pytest.mark.parametrize(
+    "path", sorted(STORED.glob("*.qza")), ids=lambda path: path.stem
+)
 
 
 def viewed(artifact):
@@ -32,21 +36,50 @@ def test_every_type_has_one():
     assert {path.stem for path in STORED.glob("*.qza")} == set(types)
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("*.qza")), ids=lambda path: path.stem)
+def assert_same_files(then, now):
+    assert sorted(os.listdir(now)) == sorted(os.listdir(then))
+    for path in then.iterdir():
+        if path.suffix == ".biom":  # Its bytes hold the time of writing.
+            assert biom.load_table(str(now / path.name)) == biom.load_table(str(path))
+        else:
+            assert (now / path.name).read_bytes() == path.read_bytes()
+
+
+@each_artifact
 def test_it_opens_whole(path, tmp_path):
-    stored, kind = qiime2.Artifact.load(str(path)), path.stem.removeprefix("DABench")
+    stored = qiime2.Artifact.load(str(path))
     stored.validate()
-    result = viewed(stored)
     stored.export_data(str(tmp_path / "then"))
-    qiime2.Artifact.import_data(path.stem, result).export_data(str(tmp_path / "now"))
-    for then in (tmp_path / "then").iterdir():
-        now = tmp_path / "now" / then.name
-        assert now.exists() if then.suffix == ".biom" else now.read_bytes() == then.read_bytes()
-    if kind not in ("Simulation", "Characteristics"):
-        q2_dabench.write_report(result, tmp_path / "report")
+    qiime2.Artifact.import_data(path.stem, viewed(stored)).export_data(str(tmp_path / "now"))
+    assert_same_files(tmp_path / "then", tmp_path / "now")
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("*.qza")), ids=lambda path: path.stem)
+@each_artifact
+def test_its_export_loads_in_python_and_what_that_saves_imports(path, tmp_path):
+    stored = qiime2.Artifact.load(str(path))
+    stored.export_data(str(tmp_path / "exported"))
+    result = q2_dabench.load_result(tmp_path / "exported")
+    assert type(result) is type(viewed(stored))
+    q2_dabench.save_result(result, tmp_path / "saved")
+    assert_same_files(tmp_path / "exported", tmp_path / "saved")
+    qiime2.Artifact.import_data(path.stem, str(tmp_path / "saved")).validate()
+
+
+@each_artifact
+def test_it_has_a_report_or_says_how_to_get_one(actions, path, tmp_path):
+    stored = qiime2.Artifact.load(str(path))
+    if path.stem in ("DABenchSimulation", "DABenchCharacteristics"):
+        with pytest.raises(q2_dabench.InputError, match="has no report.*`equivalence_test`"):
+            q2_dabench.write_report(viewed(stored), tmp_path)
+        with pytest.raises(TypeError, match=path.stem):
+            actions["report"](stored)
+        return
+    q2_dabench.write_report(viewed(stored), tmp_path / "python")
+    actions["report"](stored).visualization.export_data(str(tmp_path / "qiime"))
+    assert_same_files(tmp_path / "python", tmp_path / "qiime")
+
+
+@each_artifact
 @pytest.mark.parametrize("damage", ["newer", "cut"])
 def test_a_newer_or_damaged_one_is_refused(path, damage, tmp_path):
     qiime2.Artifact.load(str(path)).export_data(str(tmp_path))
@@ -55,13 +88,16 @@ def test_a_newer_or_damaged_one_is_refused(path, damage, tmp_path):
         text = record.read_text("utf-8").replace('"format_version": 1', '"format_version": 99')
         record.write_text(text, "utf-8")
     else:
-        largest = max([record, *tmp_path.glob("*.tsv")], key=lambda own: own.stat().st_size)
+        largest = max([record, *tmp_path.glob("*.tsv")], key=lambda file: file.stat().st_size)
         largest.write_bytes(largest.read_bytes()[: largest.stat().st_size // 2])
-    with pytest.raises(qiime2.plugin.ValidationError, match="upgrade" * (damage == "newer") or "."):
+    message = "upgrade" if damage == "newer" else f"{largest.name} cannot be read"
+    with pytest.raises(qiime2.plugin.ValidationError, match=message):
         qiime2.Artifact.import_data(path.stem, str(tmp_path))
+    with pytest.raises(q2_dabench.InputError, match=message):
+        q2_dabench.load_result(tmp_path)
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("*.qza")), ids=lambda path: path.stem)
+@each_artifact
 @seeded(4)
 @given(st.lists(texts, min_size=5, max_size=5), st.lists(st.floats(0, 1), min_size=5, max_size=5))
 @example(["NA", "001", " a\r", '"', "\n\t"], [0.1, 5e-324, 1 / 3, 0, float("nan")])

@@ -1,0 +1,1 @@
+"""The actions, by family. Each module has a `register`."""
