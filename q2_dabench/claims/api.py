@@ -59,7 +59,6 @@ def check_claims(
     {'undecided'}
     """
     options = Options.of(locals())
-    from .check import read_real_tables, run_claims
+    from .check import run_claims
 
-    real = read_real_tables(table, metadata, column, names)
-    return run_claims(real, simulations, hiv_template, options)
+    return run_claims(table, metadata, column, names, simulations, hiv_template, options)

@@ -47,7 +47,7 @@ class Examined:
     dropped: pd.DataFrame
 
 
-def read_real_tables(
+def _read_real_tables(
     table: biom.Table | pd.DataFrame | Sequence[biom.Table | pd.DataFrame] | None,
     metadata: pd.DataFrame | Sequence[pd.DataFrame] | None,
     column: str | None,
@@ -170,23 +170,34 @@ def _result(
     )
 
 
+def _examine_all(
+    real: dict[str, Template], simulations: list[SimulationResult], options: Options
+) -> list[Examined]:
+    count = len(real) + sum(len(simulation.tables) for simulation in simulations)
+    examined = []
+    with progress_bar(count, "data set") as bar:
+        for key, data in _data_sets(real, simulations):
+            examined.append(_examine(key, data, options))
+            bar.update()
+    return examined
+
+
 def run_claims(
-    real: dict[str, Template],
+    table: biom.Table | pd.DataFrame | Sequence[biom.Table | pd.DataFrame] | None,
+    metadata: pd.DataFrame | Sequence[pd.DataFrame] | None,
+    column: str | None,
+    names: Sequence[str] | None,
     simulations: SimulationResult | Sequence[SimulationResult] | None,
     hiv_template: str | None,
     options: Options,
 ) -> ClaimsResult:
     simulated = as_list(simulations)
-    if not real and not simulated:
-        raise InputError("There is nothing to judge. Give `table`, `simulations` or both.")
-    if hiv_template is not None:
-        require_choice("hiv_template", hiv_template, list(real))
-    notes = [note for template in real.values() for note in template.notes]
-    run = run_record(options, hiv_template=hiv_template, notes=notes)
-    count = len(real) + sum(len(simulation.tables) for simulation in simulated)
-    with using_threads(options.n_jobs), progress_bar(count, "data set") as bar:
-        examined = []
-        for key, data in _data_sets(real, simulated):
-            examined.append(_examine(key, data, options))
-            bar.update()
-        return _result(examined, hiv_template, run)
+    with using_threads(options.n_jobs):
+        real = _read_real_tables(table, metadata, column, names)
+        if not real and not simulated:
+            raise InputError("There is nothing to judge. Give `table`, `simulations` or both.")
+        if hiv_template is not None:
+            require_choice("hiv_template", hiv_template, list(real))
+        notes = [note for template in real.values() for note in template.notes]
+        run = run_record(options, hiv_template=hiv_template, notes=notes)
+        return _result(_examine_all(real, simulated, options), hiv_template, run)

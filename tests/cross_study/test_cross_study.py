@@ -158,12 +158,12 @@ def test_an_untested_taxon_is_missing_and_one_study_can_be_left_out():
         combined(table[metadata["study"] != s], metadata).features.set_index("feature-id")
         for s in ("s0", "s1", "s2")
     ]
-    for name, own, pick in [
+    for name, column, pick in [
         ("leave_one_out_q", "q", max),
         ("leave_one_out_lowest", "log2_fold_change", min),
     ]:
         assert features.loc["f003", name] == pytest.approx(
-            pick(frame.loc["f003", own] for frame in rest)
+            pick(frame.loc["f003", column] for frame in rest)
         )
 
 
@@ -281,9 +281,9 @@ def test_true_calls_recur_between_halves_and_chance_ones_do_not():
     table, metadata = make_study((40, 40), carried=2)
     real, null = (
         dabench.split_half_replicability(
-            own, metadata, "group", replicates=6, methods=["lefse"]
+            counts, metadata, "group", replicates=6, methods=["lefse"]
         ).summary.set_index("method")
-        for own in (table, table.iloc[:, 8:])
+        for counts in (table, table.iloc[:, 8:])
     )
     assert (
         real.loc["consensus", "share_recurring"] > 0.8 and real.loc["consensus", "mean_calls"] > 6

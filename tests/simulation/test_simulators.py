@@ -36,7 +36,7 @@ def test_every_pipeline_keeps_ids_groups_and_depths(simulator, sparsity, effect_
     assert not truth["never seen"].any()
     assert truth.drop("never seen").all() != effect_size
     if sparsity:
-        zeros = [(own.iloc[1:] == 0).to_numpy().mean() for own in (first, table)]
+        zeros = [(drawn.iloc[1:] == 0).to_numpy().mean() for drawn in (first, table)]
         assert zeros[0] == pytest.approx(zeros[1], abs=0.03)
 
 
@@ -60,10 +60,10 @@ def test_the_truth_is_true_where_one_group_is_much_poorer(simulator):
     switches = {"adjust_sparsity": True, "adjust_effect_size": True}
     result = simulate(table, metadata, "group", simulator=simulator, replicates=30, **switches)
     gaps, right = [], []
-    for own, (_, truth) in zip(frames(result), result.truth.groupby("replicate"), strict=True):
-        present = own.loc[:, ~truth["differential"].to_numpy()].to_numpy() > 0
+    for drawn, (_, truth) in zip(frames(result), result.truth.groupby("replicate"), strict=True):
+        present = drawn.loc[:, ~truth["differential"].to_numpy()].to_numpy() > 0
         gaps.append(present[poor].mean() - present[~poor].mean())
-        shares = own.div(own.sum(axis=1), axis=0)
+        shares = drawn.div(drawn.sum(axis=1), axis=0)
         seen = np.where(shares[poor].mean() > shares[~poor].mean(), "b", "a")
         right += list((truth["higher_in"] == seen)[truth["differential"]])
     real = table.to_numpy() > 0
@@ -75,9 +75,9 @@ def test_the_truth_is_true_where_one_group_is_much_poorer(simulator):
 def test_implant_changes_by_the_fold_asked_for_and_keeps_the_depths():
     table, metadata = make_study((100, 100), 100, carried=3)
     result = simulate(table, metadata, "group", simulator="implant", fold_change=8, replicates=1)
-    (own,), truth = frames(result), result.truth.set_index("feature-id")
-    assert sorted(own.sum(axis=1)) == sorted(table.sum(axis=1))
-    means = own.groupby(metadata["group"]).median().clip(lower=0.5)
+    (drawn,), truth = frames(result), result.truth.set_index("feature-id")
+    assert sorted(drawn.sum(axis=1)) == sorted(table.sum(axis=1))
+    means = drawn.groupby(metadata["group"]).median().clip(lower=0.5)
     folds = np.log2(means.loc["b"] / means.loc["a"]).groupby(truth["higher_in"]).median()
     assert truth["differential"].sum() == 10
     assert (folds - folds[""]).to_dict() == pytest.approx({"": 0, "a": -3, "b": 3}, abs=0.7)
@@ -107,10 +107,10 @@ def correlated():
     ],
 )
 def test_only_the_copulas_keep_correlations(correlated, settings, low, high):
-    own = pd.concat(frames(simulate(*correlated, "group", **settings)))
+    drawn = pd.concat(frames(simulate(*correlated, "group", **settings)))
     ours, real = (
         frame.iloc[:, :15].corr("spearman").to_numpy()[np.triu_indices(15, 1)].mean()
-        for frame in (own, correlated[0])
+        for frame in (drawn, correlated[0])
     )
     assert low < ours / real < high
 

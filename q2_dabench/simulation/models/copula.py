@@ -6,8 +6,8 @@ in the order of the scores. Factors are drawn afresh, and know nothing of groups
 
     score[feature, sample] = loadings[feature] . factors[sample] + noise,  with variance 1
 
-Paper and original: none. The model is this package's own, so it departs from nothing. Its bounds
-are safeguards, and only the rule for the number of factors was tuned (docs/simulation.md).
+The model is this package's own: it has no paper or original program. Its bounds are safeguards.
+The rule for the number of factors was chosen on public tables (docs/simulation.md).
 """
 
 import numpy as np
