@@ -129,3 +129,14 @@ def test_the_shipped_characteristics_are_those_of_the_public_data():
     shipped = public_templates().set_index("template").loc["ibd-morgan", NAMES].astype(float)
     found = q2_dabench.data_characteristics(*load("ibd-morgan"), "group")
     np.testing.assert_allclose(found, shipped, rtol=1e-5)
+
+
+def test_the_difference_and_its_error_are_in_margins():
+    margin = np.std([part.values["P0"][0] for part in made_up()], ddof=1)
+
+    def scatter(values, i):
+        values.loc[1:, "P0"] += margin * np.array([0.1, 0.2, 0.3, 0.4, 0.5])
+
+    tests = equivalence_test(made_up(scatter)).tests.query("characteristic == 'P0'")
+    np.testing.assert_allclose(tests["difference"], 0.3)
+    np.testing.assert_allclose(tests["se"], np.sqrt(0.025 / 5))
