@@ -1,10 +1,22 @@
 # The original packages, called as the paper's pipeline calls them.
 # Each function takes a study of plain arrays, and returns contrasts by features.
+#   values     features by samples
+#   groups     each sample's level from 0, or its value of a numeric column
+#   plain      whether the design is independent groups and nothing else
+#   x          the model matrix; `blocked` has an indicator per subject too
+#   contrasts  one row per comparison, for `x`; `pairs` has its two levels
+#   subjects   each sample's subject, or NULL
 
 by_contrast <- function(study, test) {
   parts <- lapply(seq_len(nrow(study$contrasts)), test)
   fields <- names(parts[[1]])
   setNames(lapply(fields, function(f) do.call(rbind, lapply(parts, function(x) x[[f]]))), fields)
+}
+
+# Contrast k for the blocked matrix. Both matrices begin with the tested columns.
+blocked_contrast <- function(study, k) {
+  width <- ncol(study$blocked)
+  c(study$contrasts[k, ], numeric(width))[seq_len(width)]
 }
 
 deseq2 <- function(study) {
@@ -18,7 +30,7 @@ deseq2 <- function(study) {
   data <- DESeq2::DESeqDataSetFromMatrix(counts, samples, design)
   fit <- DESeq2::DESeq(data, sfType = "poscounts", quiet = TRUE)
   by_contrast(study, function(k) {
-    contrast <- c(study$contrasts[k, ], numeric(ncol(x)))[seq_len(ncol(x))]
+    contrast <- blocked_contrast(study, k)
     used <- which(contrast != 0)
     single <- length(used) == 1
     table <- if (single) {
@@ -26,6 +38,7 @@ deseq2 <- function(study) {
     } else {
       DESeq2::results(fit, contrast = contrast)
     }
+    # A coefficient of a numeric column is per SD, and its contrast converts that.
     unit <- if (single) contrast[used] else 1
     list(effect = table$log2FoldChange * unit, statistic = table$stat, p = table$pvalue,
          q = table$padj, se = table$lfcSE * unit)
@@ -46,7 +59,7 @@ edger <- function(study) {
   data <- edgeR::estimateGLMTagwiseDisp(edgeR::estimateGLMCommonDisp(data, x), x)
   fit <- edgeR::glmFit(data, x)
   by_contrast(study, function(k) {
-    contrast <- c(study$contrasts[k, ], numeric(ncol(x)))[seq_len(ncol(x))]
+    contrast <- blocked_contrast(study, k)
     table <- edgeR::glmLRT(fit, contrast = contrast)$table
     list(effect = table$logFC, statistic = sign(table$logFC) * sqrt(pmax(table$LR, 0)),
          p = table$PValue)
@@ -106,8 +119,9 @@ t_test <- function(study) {
 wilcoxon <- function(study) {
   each_feature(study, function(...) wilcox.test(..., exact = FALSE), function(fit, sides) {
     changed <- sum(sides[[1]] != 0)
-    most <- if (length(sides) == 2) prod(lengths(sides)) else changed * (changed + 1) / 2
-    effect <- 2 * unname(fit$statistic) / most - 1
+    largest <- if (length(sides) == 2) prod(lengths(sides)) else changed * (changed + 1) / 2
+    # The rank-biserial correlation: the statistic over its largest value, from -1 to 1.
+    effect <- 2 * unname(fit$statistic) / largest - 1
     c(effect = effect, statistic = -sign(effect) * qnorm(fit$p.value / 2), p = fit$p.value)
   })
 }

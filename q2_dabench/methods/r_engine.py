@@ -24,6 +24,7 @@ PACKAGES = {
     "t_test": ["stats"],
     "wilcoxon": ["stats"],
 }
+OUTSIDE_BIOCONDUCTOR = {"rpy2": "rpy2", "R": "r-base", "statmod": "r-statmod"}  # Names in conda.
 
 
 @cache
@@ -46,8 +47,9 @@ def versions(names: list[str]) -> dict[str, str]:
     except (ImportError, OSError, RuntimeError, ValueError):
         missing = ["rpy2", "R", *(package for package in packages if package != "stats")]
     if missing:
-        special = {"rpy2": "rpy2", "R": "r-base", "statmod": "r-statmod"}
-        conda = " ".join(special.get(name, f"bioconductor-{name.lower()}") for name in missing)
+        conda = " ".join(
+            OUTSIDE_BIOCONDUCTOR.get(name, f"bioconductor-{name.lower()}") for name in missing
+        )
         raise InputError(
             f"engine='r' needs {', '.join(missing)}. Install with `conda install {conda}`, "
             "or use engine='native', which needs no R."
@@ -60,16 +62,30 @@ def _to_r(value: Array | str | bool) -> Any:
 
     if not isinstance(value, np.ndarray):
         return value
-    cells = np.asarray(value, dtype=float).flatten(order="F").data
-    vector = rinterface.FloatSexpVector.from_memoryview(cells)
+    by_column = np.asarray(value, dtype=float).flatten(order="F").data
+    vector = rinterface.FloatSexpVector.from_memoryview(by_column)
     return robjects.r["matrix"](vector, nrow=len(value)) if value.ndim == 2 else vector
+
+
+def _from_r(values: Any, features: int) -> Array:
+    """Contrasts by features."""
+    from rpy2 import robjects
+
+    by_feature = np.array(list(robjects.r["as.double"](values))).reshape(features, -1)
+    by_feature[np.isnan(by_feature)] = np.nan  # R's NA is a signalling NaN.
+    return by_feature.T
+
+
+def _input_of(method: Method, data: Abundances) -> Array:
+    if method.name == "wilcoxon-clr":
+        return np.asarray(data.clr)
+    return data.rarefied.counts if method.name.endswith("-rare") else data.counts
 
 
 def test(method: Method, data: Abundances, design: Design, options: Options) -> Outcome:
     from rpy2 import robjects
 
-    values = data.rarefied.counts if method.name.endswith("-rare") else data.counts
-    values = np.asarray(data.clr) if method.name == "wilcoxon-clr" else values
+    values = _input_of(method, data)
     in_pairs = design.subjects is not None and not method.regression
     study: dict[str, Array | str | bool] = {
         "name": method.name,
@@ -86,12 +102,9 @@ def test(method: Method, data: Abundances, design: Design, options: Options) -> 
         study["subjects"] = design.subjects
     arguments = robjects.r["list"](**{name: _to_r(value) for name, value in study.items()})
     result = _originals()["run"](method.module, arguments)
-    columns = {
-        name: np.array(list(robjects.r["as.double"](column))).reshape(len(values), -1).T
-        for name, column in result.items()
-    }
-    for column in columns.values():
-        column[np.isnan(column)] = np.nan  # R's NA is a signalling NaN.
-    effect, statistic, p = columns.pop("effect"), columns.pop("statistic", None), columns.pop("p")
+    columns = {name: _from_r(column, len(values)) for name, column in result.items()}
+    effect = columns.pop("effect")
+    statistic = columns.pop("statistic", None)
+    p = columns.pop("p")
     outcome = from_p(effect, statistic, p, options.alpha, **columns)
     return replace(outcome, samples=design.paired_samples if in_pairs else None)
