@@ -1,4 +1,10 @@
-"""The count-model solver: negative binomial regression with a log link and known dispersions."""
+"""The count-model solver: negative binomial regression with a log link and known dispersions.
+
+    y ~ NB(mu, alpha),  Var y = mu (1 + alpha mu),  log mu = log size + eta,  eta = x beta
+
+By eta, the log likelihood has slope (y - mu) / (1 + alpha mu) and curvature
+-mu (1 + alpha y) / (1 + alpha mu)^2. Fisher's weight is mu / (1 + alpha mu).
+"""
 
 import math
 from dataclasses import dataclass
@@ -10,88 +16,70 @@ from scipy import special
 from ..runtime.arrays import Array
 from ..runtime.blocks import Derived, Rows, per_row
 from ..runtime.compiled import kernel
-from .compact_design import Cells
-from .small_systems import cross_products, factorise, predictor, solve
-from .special import add_log, log_gamma_and_derivatives
+from .compact_design import CompactDesign
+from .small_systems import cross_products, factorise, penalised_score, predictor, solve
+
+MAX_STEPS = 100
+# A step's reach is the most that it changes any eta.
+FULL_STEP_REACH = 0.1  # Below this, shortening would take off under 5%, and slow convergence.
+CONVERGED_REACH = 1e-4  # Convergence is quadratic, so about 1e-8 is left after such a step.
+START_PSEUDOCOUNT = 0.1  # As DESeq2, whose estimates for an empty group depend on the start.
 
 
 @kernel
-def _fit_rows(
+def _newton_rows(
     counts: Array,
     rows: Array,
     block: Array,
-    cell: Array,
+    row_of_sample: Array,
     sizes: Array,
     dispersions: Array,
     ridge: Array,
-    floor: float,
     coefficients: Array,
-    converged: Array,
     information: Array,
 ) -> None:
-    (cells, shared), p = rows.shape, len(information)
-    eta, rate, weights, scores = np.empty(cells), np.empty(cells), np.empty(cells), np.empty(cells)
-    step, to_floor = np.empty(p), np.log(floor / sizes)
+    """Improves `coefficients` in place.
+
+    The third derivative by eta is never larger than the second, so a step of reach r climbs for
+    certain once it is shortened by log(1 + r) / r (Bach 2010). No likelihood need be computed.
+    """
+    rates = np.empty(len(rows))
+    weights = np.empty(len(rows))
+    scores = np.empty(len(rows))
+    step = np.empty(len(information))
     for feature in range(len(counts)):
-        y, alpha, beta = counts[feature], dispersions[feature], coefficients[feature]
-        converged[feature] = False
-        constant = last_deviance = 0.0
-        if floor > 0:
-            at_zero = log_gamma_and_derivatives(1 / alpha)[0]
-            for count in y:
-                if count > 0:
-                    constant += log_gamma_and_derivatives(count + 1 / alpha)[0] - at_zero
-                    constant -= log_gamma_and_derivatives(count + 1)[0]
-        for iteration in range(100):
-            for c in range(cells):
-                eta[c] = predictor(rows, block, c, beta)
-                rate[c], weights[c], scores[c] = math.exp(eta[c]), 0.0, 0.0
-            likelihood, logs, product = constant, 0.0, 1.0
+        y = counts[feature]
+        alpha = dispersions[feature]
+        beta = coefficients[feature]
+        for _ in range(MAX_STEPS):
+            for row in range(len(rows)):
+                rates[row] = math.exp(predictor(rows, block, row, beta))
+                weights[row] = scores[row] = 0.0
             for i in range(len(y)):
-                c = cell[i]
-                mu = max(sizes[i] * rate[c], floor)
+                sample_row = row_of_sample[i]
+                mu = sizes[i] * rates[sample_row]
                 damping = 1 / (1 + alpha * mu)
-                if floor > 0:
-                    scores[c] += (y[i] - mu + mu * max(to_floor[i] - eta[c], 0.0)) * damping
-                    weights[c] += mu * damping
-                    logs, product = add_log(logs, product, damping)
-                    if y[i] > 0:
-                        likelihood += y[i] * math.log(alpha * mu * damping)
-                else:
-                    scores[c] += (y[i] - mu) * damping
-                    weights[c] += mu * (1 + alpha * y[i]) * damping * damping
-            likelihood += (logs + math.log(product)) / alpha
-            deviance = -2 * likelihood
-            settled = abs(deviance - last_deviance) < 1e-8 * (abs(deviance) + 0.1)
-            if floor > 0 and iteration > 1 and settled:
-                converged[feature] = True
-                break
-            last_deviance = deviance
+                scores[sample_row] += (y[i] - mu) * damping
+                weights[sample_row] += mu * (1 + alpha * y[i]) * damping * damping
+
             cross_products(rows, block, weights, ridge, information)
             if math.isnan(factorise(information)):
                 break
-            for j in range(p):
-                step[j] = -ridge[j] * beta[j]
-            for c in range(cells):
-                for j in range(shared):
-                    step[j] += rows[c, j] * scores[c]
-                if block[c] >= 0:
-                    step[shared + block[c]] += scores[c]
+            penalised_score(rows, block, scores, ridge, beta, step)
             solve(information, step)
-            reach, largest = 1e-300, 0.0
-            for c in range(cells):
-                reach = max(reach, abs(predictor(rows, block, c, step)))
-            # The likelihood is self-concordant, so a step shortened by this much always climbs.
-            length = 1.0 if floor > 0 or reach < 0.1 else math.log1p(reach) / reach
-            for j in range(p):
-                largest = max(largest, abs(beta[j] + step[j]))
-            if floor > 0 and not largest <= 30:
-                break
-            for j in range(p):
+
+            reach = 0.0
+            for row in range(len(rows)):
+                reach = max(reach, abs(predictor(rows, block, row, step)))
+            length = 1.0 if reach < FULL_STEP_REACH else math.log1p(reach) / reach
+            for j in range(len(beta)):
                 beta[j] += length * step[j]
-            if floor == 0 and reach < 1e-4:
-                converged[feature] = True
+            if reach < CONVERGED_REACH:
                 break
+
+
+def fisher_weights(means: Array, dispersions: Array) -> Array:
+    return means / (1 + dispersions[:, None] * means)
 
 
 @dataclass(frozen=True)
@@ -102,38 +90,45 @@ class CountModel:
     sizes: Array
 
     @cached_property
-    def cells(self) -> Cells:
-        return Cells(self.x)
+    def design(self) -> CompactDesign:
+        return CompactDesign(self.x)
+
+    @property
+    def residual_df(self) -> int:
+        return self.x.shape[0] - self.x.shape[1]
 
     def start(self, counts: Rows) -> Array:
-        return per_row(lambda y: self.cells.regress(np.log(y / self.sizes + 0.1)), counts)
+        """Rough coefficients, by least squares on the log scale."""
+        design = self.design
+        return per_row(lambda y: design.regress(np.log(y / self.sizes + START_PSEUDOCOUNT)), counts)
 
     def fit(
-        self,
-        counts: Rows,
-        dispersions: Array | float,
-        start: Array,
-        ridge: Array | float = 0.0,
-        floor: float = 0.0,
-    ) -> tuple[Array, Array]:
-        """Penalised maximum likelihood by damped Newton steps: coefficients, and which converged.
+        self, counts: Rows, dispersions: Array | float, start: Array, ridge: Array | float = 0.0
+    ) -> Array:
+        """The coefficients that maximise the log likelihood less sum(ridge * beta^2) / 2."""
+        design = self.design
+        ridges = np.full(design.width, ridge)
 
-        With a `floor` under the means, it takes DESeq2's undamped scoring steps instead. Those
-        stop short of infinite estimates, but may diverge.
-        """
-        cells, penalty = self.cells, np.full(self.x.shape[1], ridge)
-        shared = cells.rows, cells.block, cells.cell, self.sizes
-
-        def fit_rows(y: Array, alphas: Array, start: Array) -> tuple[Array, Array]:
-            fit = np.array(start, order="C"), np.empty(len(y), bool)
-            y = np.ascontiguousarray(y, dtype=float)
-            _fit_rows(y, *shared, alphas, penalty, floor, *fit, cells.information_space())
-            return fit
+        def fit_rows(y: Array, alphas: Array, start: Array) -> Array:
+            coefficients = np.array(start, order="C")
+            _newton_rows(
+                np.ascontiguousarray(y, dtype=float),
+                design.rows,
+                design.block,
+                design.row_of_sample,
+                self.sizes,
+                alphas,
+                ridges,
+                coefficients,
+                design.empty_information(),
+            )
+            return coefficients
 
         return per_row(fit_rows, counts, np.full(len(counts), dispersions), start)
 
     def means(self, coefficients: Array) -> Array:
-        return np.exp(self.cells.predict(coefficients)).take(self.cells.cell, axis=1) * self.sizes
+        rates = np.exp(self.design.predict(coefficients))
+        return self.design.rows_to_samples(rates) * self.sizes
 
     def mean_rows(self, coefficients: Array) -> Derived:
         shape = len(coefficients), len(self.sizes)
@@ -141,19 +136,30 @@ class CountModel:
 
     def log_information(self, means: Array, dispersions: Array) -> Array:
         """The log determinant of Fisher's information."""
-        return self.cells.information(means / (1 + dispersions[:, None] * means)).log_determinant
+        return self.design.information(fisher_weights(means, dispersions)).log_determinant
 
 
-def _distinct_values(counts: Array, numbers: Array) -> tuple[Array, Array, Array]:
-    """Each row's distinct values, with the row's number and how often they occur."""
+def _distinct_values(counts: Array, features: Array) -> tuple[Array, Array, Array]:
+    """Each row's distinct values, with the row's feature and how often they occur."""
     ordered = np.sort(counts, axis=1)
     starts = np.flatnonzero(np.diff(ordered, axis=1, prepend=-1))
     repeats = np.diff(starts, append=counts.size)
-    return ordered.ravel()[starts], numbers[starts // counts.shape[1]], repeats
+    return ordered.ravel()[starts], features[starts // counts.shape[1]], repeats
+
+
+def _terms_with_means(y: Array, mu: Array, alpha: Array) -> Array:
+    odds = mu * alpha[:, None]
+    log_inflation = np.log1p(odds)
+    of_counts = np.einsum("fs,fs->f", y, np.log(odds) - log_inflation)
+    return of_counts - log_inflation.sum(axis=1) / alpha
 
 
 class LogLikelihood:
-    """Each feature's log likelihood, less the terms that hold only counts."""
+    """Each feature's log likelihood, less the terms that hold only counts.
+
+    With shape k = 1 / alpha, it is the sum over samples of
+    lgamma(y + k) - lgamma(k) + y log(alpha mu) - (y + k) log(1 + alpha mu).
+    """
 
     def __init__(self, counts: Rows) -> None:
         self.counts = counts
@@ -163,12 +169,7 @@ class LogLikelihood:
         )
 
     def __call__(self, means: Rows, dispersions: Array) -> Array:
-        def of_means(y: Array, mu: Array, alpha: Array) -> Array:
-            odds = mu * alpha[:, None]
-            inflation = np.log1p(odds)
-            return np.einsum("fs,fs->f", y, np.log(odds) - inflation) - inflation.sum(1) / alpha
-
-        size = 1 / dispersions
-        terms = self.repeats * special.gammaln(self.values + size[self.features])
-        gammas = np.bincount(self.features, terms) - means.shape[1] * special.gammaln(size)
-        return gammas + per_row(of_means, self.counts, means, dispersions)
+        shape = 1 / dispersions
+        terms = self.repeats * special.gammaln(self.values + shape[self.features])
+        gammas = np.bincount(self.features, terms) - means.shape[1] * special.gammaln(shape)
+        return gammas + per_row(_terms_with_means, self.counts, means, dispersions)

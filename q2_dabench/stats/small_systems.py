@@ -1,8 +1,8 @@
 """Small symmetric systems inside compiled loops.
 
 A matrix is its lower triangle. If it has more rows than columns, each further row is a block (see
-`cells`): its products with the shared columns, then its diagonal element. Elimination runs from the
-last row, so blocks never fill in, and cost time in proportion to their number.
+`compact_design`): its products with the shared columns, then its diagonal element. Elimination
+runs from the last row, so blocks never fill in, and cost time in proportion to their number.
 """
 
 import math
@@ -32,6 +32,21 @@ def cross_products(x: Array, block: Array, weights: Array, ridge: Array, out: Ar
 
 
 @kernel
+def penalised_score(
+    x: Array, block: Array, scores: Array, ridge: Array, coefficients: Array, out: Array
+) -> None:
+    """x' scores - ridge * coefficients, with x as in `cross_products`."""
+    rows, p = x.shape
+    for j in range(len(out)):
+        out[j] = -ridge[j] * coefficients[j]
+    for i in range(rows):
+        for j in range(p):
+            out[j] += x[i, j] * scores[i]
+        if block[i] >= 0:
+            out[p + block[i]] += scores[i]
+
+
+@kernel
 def factorise(matrix: Array) -> float:
     """Overwrite a lower triangle with L and D of L'DL. Returns the log determinant.
 
@@ -55,7 +70,8 @@ def factorise(matrix: Array) -> float:
 @kernel
 def solve(factor: Array, vector: Array) -> None:
     """Overwrite `vector` with the solution, given the result of `factorise`."""
-    p, last = len(vector), factor.shape[1] - 1
+    p = len(vector)
+    last = factor.shape[1] - 1
     for k in range(p - 1, -1, -1):
         for j in range(min(k, last)):
             vector[j] -= factor[k, j] * vector[k]

@@ -48,7 +48,7 @@ class CoxReidProfile:
 
     def __call__(self, dispersion: float) -> Array:
         dispersions = np.full(len(self.counts), dispersion)
-        self.coefficients = self.model.fit(self.counts, dispersions, self.coefficients)[0]
+        self.coefficients = self.model.fit(self.counts, dispersions, self.coefficients)
         means = cache_if_small(self.model.mean_rows(self.coefficients))
         log_information = per_row(self.model.log_information, means, dispersions)
         return self.likelihood(means, dispersions) - log_information / 2
@@ -60,5 +60,4 @@ class CoxReidProfile:
             shared = likelihoods.mean(axis=0)
         else:
             shared = moving_average(likelihoods, self.coefficients[:, 0], neighbours)
-        samples, terms = self.model.x.shape
-        return tagwise(common, likelihoods, shared, samples - terms)
+        return tagwise(common, likelihoods, shared, self.model.residual_df)

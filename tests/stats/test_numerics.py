@@ -3,7 +3,7 @@ import pytest
 from scipy import spatial, special, stats
 
 from q2_dabench.runtime.threads import parallel_map, using_threads
-from q2_dabench.stats.compact_design import Cells
+from q2_dabench.stats.compact_design import CompactDesign
 from q2_dabench.stats.distances import bray_curtis_matrix
 from q2_dabench.stats.gamma_draws import HalfShiftedGammas
 from q2_dabench.stats.mixed import satterthwaite, stratify
@@ -84,18 +84,19 @@ def test_blocks_give_the_numbers_of_the_full_matrix(random, subjects):
     codes = np.arange(90) % subjects
     x = np.column_stack([np.ones(90), random.normal(size=(90, 2)), np.eye(subjects)[codes, 1:]])
     weights, y = random.uniform(0.1, 5, (2, 1, 90))
-    cells, full = Cells(x), x.T * weights @ x + 0.3 * np.eye(x.shape[1])
-    information = cells.information(weights, 0.3)
-    assert cells.blocks == (29 if subjects == 30 else 0)
+    design = CompactDesign(x)
+    full = x.T * weights @ x + 0.3 * np.eye(x.shape[1])
+    information = design.information(weights, 0.3)
+    assert design.blocks == (29 if subjects == 30 else 0)
     np.testing.assert_allclose(information.log_determinant, np.linalg.slogdet(full)[1])
     np.testing.assert_allclose(
-        information.solve(cells.cross(y))[0], np.linalg.solve(full, y[0] @ x)
+        information.solve(design.cross(y))[0], np.linalg.solve(full, y[0] @ x)
     )
     np.testing.assert_allclose(
         information.predictor_variances()[0], np.diag(x @ np.linalg.solve(full, x.T))
     )
     adjustment = Adjustment(codes, x[:, :3])
-    np.testing.assert_allclose(adjustment.residuals(y), y - cells.regress(y) @ x.T)
+    np.testing.assert_allclose(adjustment.residuals(y), y - design.regress(y) @ x.T)
     assert adjustment.df == 90 - x.shape[1]
 
 

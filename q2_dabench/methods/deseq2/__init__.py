@@ -1,13 +1,25 @@
-"""DESeq2: negative binomial models with shrunken dispersions, and Wald tests."""
+"""DESeq2: negative binomial models with shrunken dispersions, and Wald tests.
 
-from dataclasses import dataclass
+Paper: Love, Huber and Anders (2014), doi:10.1186/s13059-014-0550-8.
+Original: `DESeq(sfType = "poscounts")` and `results`, of DESeq2 1.38.3.
+
+Model, for feature i in sample j with size factor s_j:
+
+    y_ij ~ NB(mu_ij, alpha_i),  log mu_ij = log s_j + x_j beta_i
+    log alpha_i ~ Normal(log(a + b / mean_i), sigma^2)
+
+Departures:
+- Dispersions come from a different search for the same maximum (see `dispersion`).
+- Where the scoring steps diverge, Newton steps take over, not L-BFGS-B.
+- With three residual degrees of freedom or fewer, sigma^2 is integrated, not simulated.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from ...runtime.arrays import Array
 from ...runtime.blocks import per_row
-from ...stats.compact_design import Information
 from ...stats.negative_binomial import CountModel
 from ...stats.normalisation import positive_count_factors
 from ...stats.pvalues import benjamini_hochberg, normal_p
@@ -17,137 +29,126 @@ from ...study.design import Design
 from ...study.options import Options
 from ..outcome import Outcome, from_p
 from . import dispersion, outliers
+from .glm import MIN_MEAN, Fit, fit_glm
+from .prior import Prior, fit_prior
 
-SMALLEST_MEAN = 0.5
-RIDGE = 1e-6 / np.log(2) ** 2
-FILTER_ALPHA = 0.1  # `results()` tunes its filter for this level, whatever the level of the calls.
-
-
-def prepare(data: Abundances) -> tuple[Array, Array]:
-    return data.counts, positive_count_factors(data.counts)
-
-
-def _coefficients(counts: Array, model: CountModel, dispersions: Array) -> tuple[Array, Array]:
-    """The estimates, and where the scoring steps ended. The two differ where those diverged."""
-    start = model.start(counts)
-    scored, converged = model.fit(counts, dispersions, start, RIDGE, SMALLEST_MEAN)
-    coefficients, lost = scored.copy(), ~converged
-    coefficients[lost] = model.fit(counts[lost], dispersions[lost], start[lost], RIDGE)[0]
-    return coefficients, scored
+# The independent filtering of `results`.
+FILTER_ALPHA = 0.1  # It is tuned for this level, whatever the level of the calls.
+FILTER_THRESHOLDS = 50
+MAX_FILTERED_SHARE = 0.95
+FILTER_SPAN = 0.2
+FEW_REJECTIONS = 10  # With no more than this at any threshold, the lowest is taken.
 
 
-@dataclass(frozen=True)
-class _Fit:
-    model: CountModel
-    coefficients: Array
-    scored: Array
+class Prepared(NamedTuple):
+    counts: Array
+    size_factors: Array
+
+
+class GeneWise(NamedTuple):
+    """What each feature says by itself, before the prior."""
+
+    base_means: Array  # Of the normalised counts.
     dispersions: Array
-
-    def _weights(self, coefficients: Array) -> tuple[Array, Information]:
-        """Working weights, and the information under the ridge."""
-        means = np.maximum(self.model.means(coefficients), SMALLEST_MEAN)
-        weights = means / (1 + self.dispersions[:, None] * means)
-        return weights, self.model.cells.information(weights, RIDGE)
-
-    def leverages(self) -> Array:
-        """DESeq2 takes these from the scoring steps, even where it then finds better estimates."""
-        weights, information = self._weights(self.scored)
-        return information.predictor_variances() * weights
-
-    def wald(self, contrasts: Array) -> Array:
-        """Log2 effects and their standard errors, each by contrasts and features."""
-        (weights, information), cells = self._weights(self.coefficients), self.model.cells
-        sides = (cells.predict(information.solve(row[None])) for row in contrasts)
-        variances = [np.sum(weights * np.square(side).take(cells.cell, 1), 1) for side in sides]
-        return np.array([contrasts @ self.coefficients.T, np.sqrt(variances)]) / np.log(2)
+    coefficients: Array  # As `_fixed_means` reads them.
 
 
-def _first_pass(counts: Array, model: CountModel) -> tuple[Array, Array, Array]:
-    """Mean normalised counts, their own dispersions, and the coefficients behind those."""
-    normalised, cells = counts / model.sizes, model.cells
-    coefficients = cells.regress(normalised)
-    linear = cells.predict(coefficients).take(cells.cell, axis=1)
-    rough = dispersion.moment_estimates(normalised, linear, model)
-    if len(cells.rows) > cells.width:
-        coefficients = _coefficients(counts, model, rough)[0]
-    own = dispersion.search(counts, _first_means(coefficients, model), model, rough, rough, 0.0)
-    return normalised.mean(axis=1), own, coefficients
+class Wald(NamedTuple):
+    """The effects and their errors are in log2, features by contrasts."""
+
+    effect: Array
+    se: Array
+    has_outlier: Array
+    base_means: Array  # After outliers were replaced.
 
 
-def _first_means(coefficients: Array, model: CountModel) -> Array:
-    """Where each cell has a coefficient of its own, DESeq2 takes its plain mean."""
-    cells = model.cells
-    if len(cells.rows) > cells.width:
-        return np.maximum(model.means(coefficients), SMALLEST_MEAN)
-    linear = cells.predict(coefficients).take(cells.cell, axis=1)
-    return np.maximum(linear * model.sizes, SMALLEST_MEAN)
+def prepare(data: Abundances) -> Prepared:
+    return Prepared(data.counts, positive_count_factors(data.counts))
 
 
-def _fit(counts: Array, first: tuple, model: CountModel, prior: dispersion.Prior) -> _Fit:
-    mean, own, coefficients = first
-    trend, means = prior.trend(mean), _first_means(coefficients, model)
-    start = np.where(own > trend / 10, own, trend)
-    shrunken = dispersion.search(counts, means, model, start, trend, 1 / prior.variance)
-    final = np.where(np.log(own / trend) > 2 * prior.spread, own, shrunken)
-    return _Fit(model, *_coefficients(counts, model, final), final)
+def _fixed_means(coefficients: Array, model: CountModel) -> Array:
+    """The means that stay fixed while the dispersions are estimated.
+
+    For plain groups, the coefficients are those of the normalised counts, not of their logs.
+    """
+    design = model.design
+    if design.is_saturated:
+        means = design.rows_to_samples(design.predict(coefficients)) * model.sizes
+    else:
+        means = model.means(coefficients)
+    return np.maximum(means, MIN_MEAN)
+
+
+def _gene_wise(counts: Array, model: CountModel) -> GeneWise:
+    design = model.design
+    normalised = counts / model.sizes
+    coefficients = design.regress(normalised)
+    linear_means = design.rows_to_samples(design.predict(coefficients))
+    rough = dispersion.moment_estimates(normalised, linear_means, model)
+    if not design.is_saturated:
+        coefficients = fit_glm(counts, model, rough).coefficients
+    means = _fixed_means(coefficients, model)
+    dispersions = dispersion.cox_reid_estimates(counts, means, model, rough)
+    return GeneWise(normalised.mean(axis=1), dispersions, coefficients)
+
+
+def _fit_with_prior(counts: Array, gene_wise: GeneWise, model: CountModel, prior: Prior) -> Fit:
+    trend = prior.trend(gene_wise.base_means)
+    means = _fixed_means(gene_wise.coefficients, model)
+    start = np.maximum(gene_wise.dispersions, trend)
+    shrunken = dispersion.posterior_modes(counts, means, model, start, trend, prior.variance)
+    unshrunken = prior.is_far_above(gene_wise.dispersions, trend)
+    return fit_glm(counts, model, np.where(unshrunken, gene_wise.dispersions, shrunken))
+
+
+def _wald(
+    counts: Array, gene_wise: GeneWise, model: CountModel, prior: Prior, design: Design
+) -> Wald:
+    """Fit, replace the outliers that can be replaced, and fit their features again."""
+    contrasts = design.contrasts(model.x)
+    fit = _fit_with_prior(counts, gene_wise, model, prior)
+    effect, se = fit.log2_estimates(contrasts)
+
+    two_groups = design.is_plain and len(design.tested.levels) == 2
+    has_outlier, to_replace = outliers.find(counts, fit, two_groups)
+    counts = outliers.replace(counts, to_replace, model.sizes)
+    again = to_replace.any(axis=1) & counts.any(axis=1)
+    if again.any():
+        refit = _fit_with_prior(counts[again], _gene_wise(counts[again], model), model, prior)
+        effect[again], se[again] = refit.log2_estimates(contrasts)
+    return Wald(effect, se, has_outlier, np.mean(counts / model.sizes, axis=1))
 
 
 def _independent_filtering(p: Array, means: Array) -> Array:
     """Adjust p above the lowest threshold on the mean that gives about the most rejections."""
-    empty = np.mean(means == 0)
-    quantiles = np.linspace(empty, 0.95 if empty < 0.95 else 1, 50)
-    q = benjamini_hochberg(np.where(means >= np.quantile(means, quantiles)[:, None], p, np.nan))
+    empty_share = np.mean(means == 0)
+    last_share = MAX_FILTERED_SHARE if empty_share < MAX_FILTERED_SHARE else 1
+    shares = np.linspace(empty_share, last_share, FILTER_THRESHOLDS)
+    passes = means >= np.quantile(means, shares)[:, None]
+    q = benjamini_hochberg(np.where(passes, p, np.nan))
     rejections = np.sum(q < FILTER_ALPHA, axis=1)
-    if rejections.max() <= 10:
+    if rejections.max() <= FEW_REJECTIONS:
         return q[0]
-    curve = np.interp(quantiles, *lowess(quantiles, rejections.astype(float), span=0.2))
+    curve = np.interp(shares, *lowess(shares, rejections.astype(float), FILTER_SPAN))
     noise = np.sqrt(np.mean(np.square(rejections - curve)[rejections > 0]))
     return q[np.argmax(rejections > curve.max() - noise)]
 
 
-def _second_pass(
-    counts: Array, first: tuple, model: CountModel, prior: dispersion.Prior, design: Design
-) -> tuple[Array, Array, Array]:
-    """Per feature: the Wald estimates, whether an outlier remains, and the mean once replaced."""
-    contrasts, (n, p) = design.contrasts(model.x), model.x.shape
-    fit = _fit(counts, first, model, prior)
-    wald, flagged = fit.wald(contrasts), np.zeros(len(counts), bool)
+def test(prepared: Prepared, design: Design, options: Options) -> Outcome:
+    counts = prepared.counts
+    model = CountModel(design.blocked_matrix, prepared.size_factors)
+    gene_wise = GeneWise(*per_row(lambda rows: _gene_wise(rows, model), counts))
+    prior = fit_prior(gene_wise.base_means, gene_wise.dispersions, model.residual_df)
 
-    replicates = outliers.replicates(model)
-    if replicates.max() >= outliers.MIN_TO_FLAG:
-        distances = outliers.cooks_distances(
-            counts, model.means(fit.coefficients), fit.leverages(), model
-        )
-        outlying = distances > special.fdtri(p, n - p, 0.99)
-        replaceable = replicates >= outliers.MIN_TO_REPLACE
-        flagged = np.any(outlying & (replicates >= outliers.MIN_TO_FLAG) & ~replaceable, axis=1)
-        if design.is_plain and p == 2:
-            worst = np.take_along_axis(counts, distances.argmax(axis=1)[:, None], 1)
-            flagged &= np.sum(counts > worst, axis=1) < 3
-        changed = np.any(outlying & replaceable, axis=1)
-        typical = outliers.trimmed_mean(counts[changed] / model.sizes, 0.2)[:, None] * model.sizes
-        counts = counts.copy()
-        counts[changed] = np.where(
-            (outlying & replaceable)[changed], np.floor(typical), counts[changed]
-        )
-        refitted = changed & counts.any(axis=1)
-        if refitted.any():
-            again = counts[refitted]
-            wald[..., refitted] = _fit(again, _first_pass(again, model), model, prior).wald(
-                contrasts
-            )
-    return wald.T, flagged, np.mean(counts / model.sizes, axis=1)
+    def wald_of_rows(rows: Array, *estimates: Array) -> Wald:
+        return _wald(rows, GeneWise(*estimates), model, prior, design)
 
-
-def test(prepared: tuple[Array, Array], design: Design, options: Options) -> Outcome:
-    counts, model = prepared[0], CountModel(design.blocked_matrix, prepared[1])
-    first = per_row(lambda rows: _first_pass(rows, model), counts)
-    prior = dispersion.fit_prior(first[0], first[1], len(model.x) - model.x.shape[1])
-    wald, flagged, means = per_row(
-        lambda rows, *own: _second_pass(rows, own, model, prior, design), counts, *first
-    )
-    effect, se = np.where(means > 0, wald.T, 0)
-    z = np.where(means > 0, effect / se, 0)
-    p_values = np.where(flagged & (means > 0), np.nan, normal_p(z))
-    q = np.array([_independent_filtering(row, means) for row in p_values])
-    return from_p(effect, z, p_values, options.alpha, q, se=se)
+    wald = Wald(*per_row(wald_of_rows, counts, *gene_wise))
+    # A feature whose only reads were replaced has an effect of 0 and a p of 1.
+    has_reads = wald.base_means > 0
+    effect = np.where(has_reads, wald.effect.T, 0)
+    se = np.where(has_reads, wald.se.T, 0)
+    z = np.where(has_reads, effect / se, 0)
+    p = np.where(wald.has_outlier & has_reads, np.nan, normal_p(z))
+    q = np.array([_independent_filtering(row, wald.base_means) for row in p])
+    return from_p(effect, z, p, options.alpha, q, se=se)

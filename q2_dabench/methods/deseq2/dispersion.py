@@ -1,204 +1,189 @@
-"""DESeq2's dispersions: Cox-Reid estimates, their trend, and shrinkage towards it."""
+"""DESeq2's dispersions: the maximum of the Cox-Reid adjusted likelihood, with or without a prior.
+
+With t = log alpha, the means mu fixed and W = diag(mu / (1 + alpha mu)), the objective is
+
+    f(t) = sum log NB(y; mu, alpha) - log det(X'WX) / 2 - (t - log trend)^2 / (2 sigma^2).
+
+The search is not DESeq2's. It walks uphill until f' changes sign, and then solves f' = 0 in that
+bracket, so f itself is never computed.
+
+Of DESeq2's stopping rules, agreement needs one: a start where f is flat is kept. As alpha goes to 0
+so does f', so a feature whose moments show no overdispersion stays at the smallest dispersion, and
+out of the prior's fit, even if f has a higher point elsewhere.
+"""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
 from ...runtime.arrays import Array
 from ...runtime.compiled import kernel
-from ...stats.linear import least_squares
-from ...stats.moderation import trigamma
 from ...stats.negative_binomial import CountModel
 from ...stats.small_systems import cross_products, factorise
-from ...stats.smoothing import local_quadratic
 from ...stats.special import add_log, log_gamma_and_derivatives
 
-SMALLEST = 1e-8
-MAX_STEPS = 100
+MIN_DISPERSION = 1e-8  # DESeq2's `minDisp`.
+FLAT_SLOPE = 1e-3  # A step of f' gains about f'^2, and DESeq2 stops at a gain below 1e-6.
+FIRST_STRIDE = 0.5  # In t. It doubles, so six strides cross the whole range.
+TOLERANCE = 1e-3  # The last bracket's width in t. The estimate within it is far closer.
+MAX_REFINEMENTS = 50  # A guard: a few are needed.
+NUDGE = 1e-6  # In t, for the slope of the determinant by a difference.
+
+
+class _Workspace(NamedTuple):
+    """A `CompactDesign` for the kernels, and arrays that they reuse."""
+
+    rows: Array
+    block: Array
+    row_of_sample: Array
+    weights: Array
+    nudged_weights: Array
+    no_ridge: Array
+    information: Array
 
 
 @kernel
-def _log_posterior(
-    at: float,
-    y: Array,
-    mu: Array,
-    design: tuple[Array, Array, Array],
-    prior: tuple[float, float],
-    work: Array,
-    information: Array,
-) -> tuple[float, float]:
-    """The Cox-Reid adjusted log posterior of a log dispersion, and its slope."""
-    alpha, size = math.exp(at), math.exp(-at)
-    rows, block, cell = design
-    cells, weights, nudged, no_ridge = len(rows), work[0], work[1], work[2]
-    for c in range(cells):
-        weights[c] = nudged[c] = 0.0
-    log_gamma, digamma, _ = log_gamma_and_derivatives(size)
-    value = slope = logs = 0.0
-    product = 1.0
+def _log_determinant(weights: Array, space: _Workspace) -> float:
+    cross_products(space.rows, space.block, weights, space.no_ridge, space.information)
+    return factorise(space.information)
+
+
+@kernel
+def _slope(
+    t: float, y: Array, mu: Array, centre: float, precision: float, space: _Workspace
+) -> float:
+    """f'(t). With shape k = 1 / alpha, the slope of a sample's log likelihood is
+
+    (y - mu) / (1 + alpha mu) + k log(1 + alpha mu) - k (digamma(y + k) - digamma(k)).
+    """
+    alpha = math.exp(t)
+    shape = math.exp(-t)
+    _, digamma, _ = log_gamma_and_derivatives(shape)
+    weights = space.weights
+    nudged_weights = space.nudged_weights
+    weights[:] = 0.0
+    nudged_weights[:] = 0.0
+    of_likelihood = 0.0
+    logs, product = 0.0, 1.0
     for i in range(len(y)):
         inflation = 1 + alpha * mu[i]
         weight = mu[i] / inflation
-        weights[cell[i]] += weight
-        nudged[cell[i]] += weight - 1e-6 * alpha * weight * weight
-        slope -= weight
+        row = space.row_of_sample[i]
+        weights[row] += weight
+        nudged_weights[row] += weight - NUDGE * alpha * weight * weight  # dw/dt = -alpha w^2.
+        of_likelihood -= weight
         logs, product = add_log(logs, product, inflation)
         if y[i] > 0:
-            raised, raised_digamma, _ = log_gamma_and_derivatives(y[i] + size)
-            value += raised - log_gamma - y[i] * math.log(mu[i] + size)
-            slope += y[i] / inflation - size * (raised_digamma - digamma)
-    logs = size * (logs + math.log(product))
-    cross_products(rows, block, weights, no_ridge, information)
-    adjustment = factorise(information)
-    cross_products(rows, block, nudged, no_ridge, information)
-    adjustment_slope = (factorise(information) - adjustment) / 1e-6
-    pull = (at - prior[0]) * prior[1]
-    value -= logs + adjustment / 2 + pull * (at - prior[0]) / 2
-    return value, slope + logs - adjustment_slope / 2 - pull
+            _, digamma_with_y, _ = log_gamma_and_derivatives(y[i] + shape)
+            of_likelihood += y[i] / inflation - shape * (digamma_with_y - digamma)
+    of_likelihood += shape * (logs + math.log(product))
+
+    change = _log_determinant(nudged_weights, space) - _log_determinant(weights, space)
+    return of_likelihood - change / NUDGE / 2 - precision * (t - centre)
 
 
 @kernel
-def _search_rows(
+def _maximise(
+    t: float,
+    bounds: tuple[float, float],
+    y: Array,
+    mu: Array,
+    centre: float,
+    precision: float,
+    space: _Workspace,
+) -> float:
+    """The nearest maximum uphill from t, or the bound that comes before it."""
+    lowest, highest = bounds
+    slope = _slope(t, y, mu, centre, precision, space)
+    if not abs(slope) > FLAT_SLOPE:
+        return t
+
+    # Stride uphill, until the maximum lies between `t` and `other`.
+    other, other_slope = t, slope
+    stride = math.copysign(FIRST_STRIDE, slope)
+    while slope * stride > 0:
+        other, other_slope = t, slope
+        t = min(max(t + stride, lowest), highest)
+        if t == other:
+            return t
+        slope = _slope(t, y, mu, centre, precision, space)
+        stride *= 2
+
+    # False position on the slope. Halving the slope of an end that stays put (the Illinois rule)
+    # makes both ends close in.
+    for _ in range(MAX_REFINEMENTS):
+        if not slope * other_slope < 0 or abs(other - t) < TOLERANCE:
+            break
+        between = t + (other - t) * slope / (slope - other_slope)
+        new_slope = _slope(between, y, mu, centre, precision, space)
+        if new_slope * slope < 0:
+            other, other_slope = t, slope
+        else:
+            other_slope /= 2
+        t, slope = between, new_slope
+    return t
+
+
+@kernel
+def _maximise_rows(
+    starts: Array,
+    bounds: tuple[float, float],
     counts: Array,
     means: Array,
-    design: tuple[Array, Array, Array],
     centres: Array,
     precision: float,
-    estimates: Array,
-    information: Array,
-) -> None:
-    """Gradient ascent with backtracking, and a grid where that fails.
-
-    Where DESeq2's search stops on a flat likelihood decides which features shape the trend,
-    so its step sizes and stopping rules are kept.
-    """
-    bottom, top = math.log(SMALLEST), math.log(max(10, counts.shape[1]))
-    work = np.zeros((3, len(design[0])))
-    for feature in range(len(counts)):
-        y, mu, prior = counts[feature], means[feature], (centres[feature], precision)
-        at, rate, steps, accepted = estimates[feature], 1.0, 0, 0
-        value, slope = _log_posterior(at, y, mu, design, prior, work, information)
-        first_value = value
-        while steps < MAX_STEPS:
-            steps += 1
-            trial = at + rate * slope
-            if not -30 <= trial <= 10:
-                trial = min(max(trial, -30.0), 10.0)
-                rate = (trial - at) / slope
-            new_value, new_slope = _log_posterior(trial, y, mu, design, prior, work, information)
-            gain = new_value - value
-            if not gain >= 1e-4 * rate * slope * slope:
-                rate /= 2
-                continue
-            at, value, slope, accepted = trial, new_value, new_slope, accepted + 1
-            if gain < 1e-6 or at < math.log(SMALLEST / 10):
-                break
-            rate = min(1.1 * rate, 1.0) / (2 if accepted % 5 == 0 else 1)
-        failed = steps == MAX_STEPS
-        if precision == 0:
-            if value < first_value + 1e-6 * abs(first_value):
-                at = estimates[feature]
-            failed = (failed or steps == 1) and at > math.log(10 * SMALLEST)
-        if failed:
-            low, high = bottom, top
-            for _ in range(2):
-                spacing, best = (high - low) / 19, -math.inf
-                for point in range(20):
-                    trial = low + point * spacing
-                    value, _ = _log_posterior(trial, y, mu, design, prior, work, information)
-                    if value > best:
-                        at, best = trial, value
-                low, high = at - spacing, at + spacing
-        estimates[feature] = min(max(at, bottom), top)
-
-
-def search(
-    counts: Array, means: Array, model: CountModel, start: Array, centres: Array, precision: float
+    space: _Workspace,
 ) -> Array:
-    """The posterior mode under a log-normal prior, or with `precision` 0 the Cox-Reid estimate."""
-    estimates, log_centres = np.log(start), np.log(centres)
-    counts, means = np.ascontiguousarray(counts), np.ascontiguousarray(means)
-    cells = model.cells
-    design, space = (cells.rows, cells.block, cells.cell), cells.information_space()
-    _search_rows(counts, means, design, log_centres, precision, estimates, space)
-    return np.exp(estimates)
+    modes = np.empty(len(counts))
+    for i in range(len(counts)):
+        modes[i] = _maximise(starts[i], bounds, counts[i], means[i], centres[i], precision, space)
+    return modes
+
+
+def _max_dispersion(model: CountModel) -> float:
+    """DESeq2's cap: the number of samples, and at least 10."""
+    return max(10, len(model.sizes))
+
+
+def posterior_modes(
+    counts: Array, means: Array, model: CountModel, start: Array, trend: Array, variance: float
+) -> Array:
+    """The dispersions under a normal prior of their logs, around the log of `trend`."""
+    design = model.design
+    space = _Workspace(
+        design.rows,
+        design.block,
+        design.row_of_sample,
+        weights=np.empty(len(design.rows)),
+        nudged_weights=np.empty(len(design.rows)),
+        no_ridge=np.zeros(design.width),
+        information=design.empty_information(),
+    )
+    bounds = math.log(MIN_DISPERSION), math.log(_max_dispersion(model))
+    modes = _maximise_rows(
+        np.clip(np.log(start), *bounds),
+        bounds,
+        np.ascontiguousarray(counts),
+        np.ascontiguousarray(means),
+        np.log(trend),
+        1 / variance,
+        space,
+    )
+    return np.exp(modes)
+
+
+def cox_reid_estimates(counts: Array, means: Array, model: CountModel, start: Array) -> Array:
+    """The dispersions under a flat prior."""
+    return posterior_modes(counts, means, model, start, trend=start, variance=np.inf)
 
 
 def moment_estimates(normalised: Array, linear_means: Array, model: CountModel) -> Array:
-    n, p = model.x.shape
-    fitted, mean = np.maximum(linear_means, 1), normalised.mean(axis=1)
-    within = np.sum((np.square(normalised - fitted) - fitted) / np.square(fitted), axis=1) / (n - p)
-    overall = (normalised.var(axis=1, ddof=1) - np.mean(1 / model.sizes) * mean) / mean**2
-    return np.clip(np.minimum(within, overall), SMALLEST, max(10, n))
-
-
-def _gamma_regression(x: Array, y: Array, coefficients: Array) -> tuple[Array, bool]:
-    """With the identity link. Also says whether it converged."""
-
-    def deviance(candidate: Array) -> float:
-        ratio = y / (x @ candidate)
-        return 2 * np.sum(ratio - 1 - np.log(ratio))
-
-    last = deviance(coefficients)
-    for _ in range(25):
-        update = least_squares(y[None], x, (x @ coefficients)[None] ** -2).coefficients[0]
-        for _ in range(25):
-            if np.isfinite(now := deviance(update)):
-                break
-            update = (update + coefficients) / 2
-        if abs(now - last) < 1e-8 * (abs(now) + 0.1):
-            return update, True
-        coefficients, last = update, now
-    return coefficients, False
-
-
-def _trend(means: Array, dispersions: Array) -> Callable[[Array], Array]:
-    """a + b / mean or, where that cannot be fitted, a local regression."""
-    x, coefficients = np.column_stack([np.ones(len(means)), 1 / means]), np.array([0.1, 1])
-    for _ in range(11):
-        ratios = dispersions / (x @ coefficients)
-        typical, previous = (ratios > 1e-4) & (ratios < 15), coefficients
-        coefficients, converged = _gamma_regression(x[typical], dispersions[typical], coefficients)
-        if not np.all(coefficients > 0):
-            break
-        if converged and np.sum(np.log(coefficients / previous) ** 2) < 1e-6:
-            return lambda mean: coefficients[0] + coefficients[1] / mean
-    curve = local_quadratic(np.log(means), np.log(dispersions), means)
-    return lambda mean: np.exp(curve(np.log(mean)))
-
-
-def _prior_variance_at_low_df(residuals: Array, df: int) -> float:
-    """The variance whose expected histogram of residuals fits best.
-
-    DESeq2 simulates those histograms; here they are integrated.
-    """
-    edges, variances = np.linspace(-10, 10, 41), np.linspace(0.008, 8, 200)
-    observed = np.histogram(residuals, edges, density=True)[0]
-    noise = np.log(stats.chi2.ppf((np.arange(400) + 0.5) / 400, df) / df)
-    scores = (edges[:, None, None] - noise) / np.sqrt(variances)[:, None]
-    expected = np.diff(stats.norm.cdf(scores).mean(axis=2), axis=0)
-    expected = 2 * expected / expected.sum(axis=0)
-    return variances[np.argmax(observed @ np.log(expected + 2e-4))]
-
-
-@dataclass(frozen=True)
-class Prior:
-    trend: Callable[[Array], Array]
-    spread: float  # The robust SD of log dispersions around the trend.
-    variance: float
-
-
-def fit_prior(means: Array, dispersions: Array, df: int) -> Prior:
-    usable = dispersions > 100 * SMALLEST
-    if usable.sum() < 3:
-        raise ValueError(
-            "Too few features vary more than Poisson counts to fit a dispersion trend."
-        )
-    trend = _trend(means[usable], dispersions[usable])
-    residuals = np.log(dispersions / trend(means))[usable]
-    spread = 1.4826 * float(np.median(np.abs(residuals - np.median(residuals))))
-    variance = _prior_variance_at_low_df(residuals, df) if df <= 3 else spread**2 - trigamma(df / 2)
-    return Prior(trend, spread, max(float(variance), 0.25))
+    """Solves Var y = mu + alpha mu^2 around the fitted and the overall mean. Takes the smaller."""
+    fitted = np.maximum(linear_means, 1)
+    excess = (np.square(normalised - fitted) - fitted) / np.square(fitted)
+    around_fitted = np.sum(excess, axis=1) / model.residual_df
+    mean = normalised.mean(axis=1)
+    poisson_variance = np.mean(1 / model.sizes) * mean
+    around_mean = (normalised.var(axis=1, ddof=1) - poisson_variance) / mean**2
+    return np.clip(np.minimum(around_fitted, around_mean), MIN_DISPERSION, _max_dispersion(model))

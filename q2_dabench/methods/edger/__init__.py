@@ -1,131 +1,140 @@
-"""edgeR on counts plus one with RLE library sizes: the exact test, or likelihood ratios."""
+"""edgeR on counts plus one with RLE library sizes: the exact test, or likelihood ratios.
+
+Paper: Robinson, McCarthy and Smyth (2010), doi:10.1093/bioinformatics/btp616.
+Original: `calcNormFactors(method = "RLE")`, `estimateCommonDisp`, `estimateTagwiseDisp` and
+`exactTest`, of edgeR 3.40.2.
+
+Model, for feature i in sample j with library size N_j:
+
+    y_ij + 1 ~ NB(mu_ij, phi_i),  log mu_ij = log N_j + x_j beta_i
+
+Each dispersion phi_i is shrunk by weighted likelihood (see `stats.tagwise`).
+
+Departures:
+- Designs other than plain groups follow `estimateGLMCommonDisp`, `estimateGLMTagwiseDisp` and
+  `glmLRT`, as the exact test has no form for them.
+- The conditional likelihood is interpolated on a fine grid of counts (see `conditional`).
+"""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize
 
 from ...runtime.arrays import Array
 from ...runtime.blocks import Derived, Rows, cache_if_small, derive, per_row
-from ...stats.negative_binomial import CountModel, LogLikelihood
+from ...stats.negative_binomial import CountModel
 from ...stats.normalisation import rle_library_sizes
 from ...stats.pvalues import normal_p
-from ...stats.tagwise import GRID, moving_average, tagwise
+from ...stats.tagwise import GRID, CoxReidProfile, moving_average, tagwise
 from ...study.abundances import Abundances
 from ...study.design import Design
 from ...study.options import Options
 from ..outcome import Outcome, from_p
-from .exact import ConditionalLikelihood, exact_test, pseudo_counts
+from .conditional import ConditionalLikelihood
+from .exact import exact_test, pseudo_counts
 
-PRIOR_COUNT = 0.125
-
-
-def prepare(data: Abundances) -> tuple[Rows, Array]:
-    return cache_if_small(derive(lambda rows: rows + 1, data.counts)), rle_library_sizes(
-        data.counts, 1
-    )
-
-
-def _of_samples(counts: Rows, chosen: Array) -> Rows:
-    if chosen.all():
-        return counts
-    shape = len(counts), int(chosen.sum())
-    return cache_if_small(Derived(lambda rows: counts[rows].compress(chosen, axis=1), shape))
+PSEUDOCOUNT = 1  # Added by the pipeline of Nearing et al., not by edgeR.
+# The defaults of the functions named above.
+FOLD_CHANGE_PRIOR_COUNT = 0.125
+ABUNDANCE_PRIOR_COUNT = 2
+FIRST_DISPERSION = 0.01
+TREND_SPAN = 0.3  # The share of features in the moving average.
+DELTA_BOUNDS = (1e-4, 100 / 101)  # The classic search is in delta = phi / (1 + phi).
+DELTA_TOLERANCE = 1e-6
+ROOT_BOUNDS = (0, 4**0.25)  # The GLM's is in the fourth root of phi.
+ROOT_TOLERANCE = 1e-4
 
 
-def _rates(counts: Rows, sizes: Array, dispersions: Array | float) -> Array:
-    """Each feature's rate, where all samples share one."""
-    model = CountModel(np.ones((len(sizes), 1)), sizes)
+class Libraries(NamedTuple):
+    counts: Rows
+    sizes: Array
 
-    def fit(rows: Array, alphas: Array) -> Array:
-        return model.fit(rows, alphas, np.log(rows @ (1 / sizes) / len(sizes))[:, None])[0][:, 0]
+    @property
+    def common_size(self) -> float:
+        return np.exp(np.log(self.sizes).mean())
 
-    return np.exp(per_row(fit, counts, np.full(len(counts), dispersions)))
+    def take(self, samples: Array) -> "Libraries":
+        if samples.all():
+            return self
+        shape = len(self.counts), int(samples.sum())
+        counts = Derived(lambda rows: self.counts[rows].compress(samples, axis=1), shape)
+        return Libraries(cache_if_small(counts), self.sizes[samples])
+
+    def with_prior_count(self, prior_count: float) -> "Libraries":
+        """As `addPriorCount`: in proportion to each library, whose size grows by twice as much."""
+        added = prior_count * self.sizes / self.sizes.mean()
+        return Libraries(derive(lambda rows: rows + added, self.counts), self.sizes + 2 * added)
+
+    def rates(self, dispersions: Array | float) -> Array:
+        """Each feature's rate, where all samples share one."""
+        samples = len(self.sizes)
+        model = CountModel(np.ones((samples, 1)), self.sizes)
+
+        def fit(rows: Array, dispersions: Array) -> Array:
+            start = np.log(rows @ (1 / self.sizes) / samples)
+            return model.fit(rows, dispersions, start[:, None])[:, 0]
+
+        return np.exp(per_row(fit, self.counts, np.full(len(self.counts), dispersions)))
+
+    def at_size(self, size: float, dispersions: Array | float) -> Derived:
+        """The pseudo-counts, where all samples share a rate."""
+        return pseudo_counts(self.counts, self.rates(dispersions), self.sizes, size, dispersions)
 
 
-def _with_prior_count(counts: Rows, sizes: Array, prior: float) -> tuple[Rows, Array]:
-    added = prior * sizes / sizes.mean()
-    return derive(lambda rows: rows + added, counts), sizes + 2 * added
+def prepare(data: Abundances) -> Libraries:
+    counts = cache_if_small(derive(lambda rows: rows + PSEUDOCOUNT, data.counts))
+    return Libraries(counts, rle_library_sizes(data.counts, PSEUDOCOUNT))
 
 
-def _maximise(function: Callable[[float], float], low: float, high: float, within: float) -> float:
-    settings = {"bounds": (low, high), "method": "bounded", "options": {"xatol": within}}
-    return optimize.minimize_scalar(lambda x: -function(x), **settings).x
+def _maximise(
+    function: Callable[[float], float], bounds: tuple[float, float], tolerance: float
+) -> float:
+    return optimize.minimize_scalar(
+        lambda x: -function(x), bounds=bounds, method="bounded", options={"xatol": tolerance}
+    ).x
 
 
-def _classic_dispersions(counts: Rows, sizes: Array, labels: Array) -> Array:
-    common_size = np.exp(np.log(sizes).mean())
-    groups = [(_of_samples(counts, labels == g), sizes[labels == g]) for g in np.unique(labels)]
+def _common_dispersion(likelihood: ConditionalLikelihood) -> float:
+    delta = _maximise(lambda d: likelihood.pooled(d / (1 - d)), DELTA_BOUNDS, DELTA_TOLERANCE)
+    return delta / (1 - delta)
+
+
+def _classic_dispersions(libraries: Libraries, labels: Array) -> Array:
+    groups = [libraries.take(labels == label) for label in np.unique(labels)]
 
     def likelihood_at(dispersion: float) -> ConditionalLikelihood:
-        adjusted = (
-            pseudo_counts(y, _rates(y, own, dispersion), own, common_size, dispersion)
-            for y, own in groups
-        )
-        return ConditionalLikelihood(list(adjusted))
+        size = libraries.common_size
+        return ConditionalLikelihood([group.at_size(size, dispersion) for group in groups])
 
-    def best(likelihood: ConditionalLikelihood) -> float:
-        delta = _maximise(lambda d: likelihood.pooled(d / (1 - d)), 1e-4, 100 / 101, 1e-6)
-        return delta / (1 - delta)
+    # The pseudo-counts depend on the dispersion that they estimate. edgeR goes round twice.
+    rough = _common_dispersion(likelihood_at(FIRST_DISPERSION))
+    common = _common_dispersion(likelihood_at(rough))
 
-    common = best(likelihood_at(best(likelihood_at(0.01))))
-    own = likelihood_at(common).per_feature(common * 2**GRID)
-    abundance = _rates(*_with_prior_count(counts, sizes, 2), common)
-    shared = moving_average(own, abundance, max(int(0.3 * len(counts)), 1))
-    return tagwise(common, own, shared, len(sizes) - len(groups))
+    likelihoods = likelihood_at(common).per_feature(common * 2**GRID)
+    abundance = libraries.with_prior_count(ABUNDANCE_PRIOR_COUNT).rates(common)
+    neighbours = max(int(TREND_SPAN * len(abundance)), 1)
+    shared = moving_average(likelihoods, abundance, neighbours)
+    return tagwise(common, likelihoods, shared, len(labels) - len(groups))
 
 
-def _classic(counts: Rows, sizes: Array, design: Design) -> tuple[Array, None, Array]:
-    dispersions = _classic_dispersions(counts, sizes, design.tested.values)
-    effects, p_values = [], []
+def _exact_tests(libraries: Libraries, design: Design, alpha: float) -> Outcome:
+    dispersions = _classic_dispersions(libraries, design.tested.values)
+    effects = []
+    p = []
     for pair in design.pairs:
         samples, two_groups = design.of_pair(pair)
-        y, own, sides = _of_samples(counts, samples), sizes[samples], two_groups.in_second_group
-        padded, padded_sizes = _with_prior_count(y, own, PRIOR_COUNT)
-        first, second = (
-            _rates(_of_samples(padded, side), padded_sizes[side], dispersions)
-            for side in (~sides, sides)
-        )
-        effects.append(np.log2(second / first))
-        common_size = np.exp(np.log(own).mean())
-        pseudo = pseudo_counts(y, _rates(y, own, dispersions), own, common_size, dispersions)
-        p_values.append(exact_test(pseudo, sides, dispersions))
-    return np.array(effects), None, np.array(p_values)
+        in_second = two_groups.in_second_group
+        both = libraries.take(samples)
 
+        padded = both.with_prior_count(FOLD_CHANGE_PRIOR_COUNT)
+        first_rates = padded.take(~in_second).rates(dispersions)
+        second_rates = padded.take(in_second).rates(dispersions)
+        effects.append(np.log2(second_rates / first_rates))
 
-def _glm(counts: Rows, sizes: Array, design: Design) -> tuple[Array, Array, Array]:
-    x = design.blocked_matrix
-    model, likelihood = CountModel(x, sizes), LogLikelihood(counts)
-    coefficients = model.start(counts)
-
-    def adjusted_profile(dispersion: float) -> Array:
-        coefficients[:] = model.fit(counts, dispersion, coefficients)[0]
-        means, dispersions = (
-            cache_if_small(model.mean_rows(coefficients)),
-            np.full(len(counts), dispersion),
-        )
-        return (
-            likelihood(means, dispersions) - per_row(model.log_information, means, dispersions) / 2
-        )
-
-    common = _maximise(lambda root: adjusted_profile(root**4).sum(), 0, 4**0.25, 1e-4) ** 4
-    own = np.column_stack([adjusted_profile(common * 2**point) for point in GRID])
-    dispersions = tagwise(common, own, own.mean(axis=0), len(x) - x.shape[1])
-
-    coefficients = model.fit(counts, dispersions, coefficients)[0]
-    full, contrasts, roots = (
-        likelihood(model.mean_rows(coefficients), dispersions),
-        design.contrasts(x),
-        [],
-    )
-    for contrast in contrasts:
-        null = CountModel(_constrained(x, contrast), sizes)
-        means = null.mean_rows(null.fit(counts, dispersions, null.start(counts))[0])
-        ratio = np.maximum(2 * (full - likelihood(means, dispersions)), 0)
-        roots.append(np.sign(coefficients @ contrast) * np.sqrt(ratio))
-    padded, padded_sizes = _with_prior_count(counts, sizes, PRIOR_COUNT)
-    shrunken = CountModel(x, padded_sizes).fit(padded, dispersions, coefficients)[0]
-    return contrasts @ shrunken.T / np.log(2), np.array(roots), normal_p(np.array(roots))
+        p.append(exact_test(both.at_size(both.common_size, dispersions), in_second, dispersions))
+    return from_p(np.array(effects), None, np.array(p), alpha)
 
 
 def _constrained(x: Array, contrast: Array) -> Array:
@@ -134,6 +143,32 @@ def _constrained(x: Array, contrast: Array) -> Array:
     return np.delete(x - np.outer(x[:, last], contrast / contrast[last]), last, axis=1)
 
 
-def test(prepared: tuple[Rows, Array], design: Design, options: Options) -> Outcome:
-    effect, statistic, p = (_classic if design.is_plain else _glm)(*prepared, design)
-    return from_p(effect, statistic, p, options.alpha)
+def _likelihood_ratio_tests(libraries: Libraries, design: Design, alpha: float) -> Outcome:
+    counts, sizes = libraries
+    x = design.blocked_matrix
+    contrasts = design.contrasts(x)
+    model = CountModel(x, sizes)
+
+    profile = CoxReidProfile(counts, model, model.start(counts))
+    common = _maximise(lambda root: profile(root**4).sum(), ROOT_BOUNDS, ROOT_TOLERANCE) ** 4
+    dispersions = profile.tagwise(common)
+
+    coefficients = model.fit(counts, dispersions, profile.coefficients)
+    full_likelihood = profile.likelihood(model.mean_rows(coefficients), dispersions)
+
+    def signed_root(contrast: Array) -> Array:
+        null = CountModel(_constrained(x, contrast), sizes)
+        null_means = null.mean_rows(null.fit(counts, dispersions, null.start(counts)))
+        chi_square = 2 * (full_likelihood - profile.likelihood(null_means, dispersions))
+        return np.sign(coefficients @ contrast) * np.sqrt(np.maximum(chi_square, 0))
+
+    z = np.array([signed_root(contrast) for contrast in contrasts])
+    padded = libraries.with_prior_count(FOLD_CHANGE_PRIOR_COUNT)
+    shrunken = CountModel(x, padded.sizes).fit(padded.counts, dispersions, coefficients)
+    return from_p(contrasts @ shrunken.T / np.log(2), z, normal_p(z), alpha)
+
+
+def test(libraries: Libraries, design: Design, options: Options) -> Outcome:
+    if design.is_plain:
+        return _exact_tests(libraries, design, options.alpha)
+    return _likelihood_ratio_tests(libraries, design, options.alpha)

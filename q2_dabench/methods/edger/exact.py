@@ -1,22 +1,23 @@
-"""edgeR's classic route: pseudo-counts, their conditional likelihood, and the exact test."""
+"""edgeR's exact test, on counts moved to a common library size (Robinson and Smyth 2008)."""
 
 import math
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from ...runtime.arrays import Array
 from ...runtime.blocks import Derived, Rows, derive, per_row
 from ...runtime.compiled import kernel
-from ...runtime.threads import over_rows
 from ...stats.special import match_gamma_quantile
 
-BETA_APPROXIMATION_ABOVE = 900
-GRID_SHIFT, GRID_STEP, GRID_POINTS = 1e-4, 1e-3, 2**15  # Logarithmic, up to counts of 1e10.
+BETA_APPROXIMATION_ABOVE = 900  # `big.count` of `exactTest`.
+# In sparse tables, small counts and RLE's library sizes both repeat, so results are remembered.
+REMEMBERED_BELOW = 8
+SIZE_DECIMALS = 12  # Log sizes that agree this far differ only by rounding.
 
 
 @kernel
-def _adjust_rows(
+def _fill_pseudo_counts(
     counts: Array,
     rates: Array,
     sizes: Array,
@@ -25,24 +26,26 @@ def _adjust_rows(
     dispersions: Array,
     out: Array,
 ) -> None:
-    # In sparse tables, small counts and RLE's library sizes both repeat.
-    known = np.empty((size_codes.max() + 1, 8))
+    """A gamma with a count's mean and variance has the scale 1 + dispersion * mean."""
+    remembered = np.empty((size_codes.max() + 1, REMEMBERED_BELOW))
     for feature in range(len(counts)):
-        known[:] = math.nan
+        remembered[:] = math.nan
         new_mean = rates[feature] * common_size
         new_scale = 1 + dispersions[feature] * new_mean
         new_shape = new_mean / new_scale
         new_log_gamma = math.lgamma(new_shape)
         for i in range(len(sizes)):
-            y, mean = counts[feature, i], rates[feature] * sizes[i]
-            value = known[size_codes[i], int(y)] if y < 8 else math.nan
+            y = counts[feature, i]
+            value = remembered[size_codes[i], int(y)] if y < REMEMBERED_BELOW else math.nan
             if math.isnan(value):
+                mean = rates[feature] * sizes[i]
                 scale = 1 + dispersions[feature] * mean
-                normal = new_mean + (y - mean) * math.sqrt(new_mean * new_scale / (mean * scale))
-                gamma = match_gamma_quantile(y / scale, mean / scale, new_shape, new_log_gamma)
-                value = (normal + gamma * new_scale) / 2
-                if y < 8:
-                    known[size_codes[i], int(y)] = value
+                sd_ratio = math.sqrt(new_mean * new_scale / (mean * scale))
+                by_normal = new_mean + (y - mean) * sd_ratio
+                quantile = match_gamma_quantile(y / scale, mean / scale, new_shape, new_log_gamma)
+                value = (by_normal + quantile * new_scale) / 2
+                if y < REMEMBERED_BELOW:
+                    remembered[size_codes[i], int(y)] = value
             out[feature, i] = value
 
 
@@ -51,121 +54,70 @@ def pseudo_counts(
 ) -> Derived:
     """Move each count to the same quantile at a common library size.
 
-    The quantile is the mean of a normal and a gamma approximation.
+    As in `q2qnbinom`, the quantile is the mean of a normal and a gamma approximation.
     """
-    codes = np.unique(np.log(sizes).round(12), return_inverse=True)[1]
+    _, size_codes = np.unique(np.log(sizes).round(SIZE_DECIMALS), return_inverse=True)
 
-    def adjust(rows: Array, rates: Array, alphas: Array) -> Array:
+    def adjust(rows: Array, rates: Array, dispersions: Array) -> Array:
+        rows = np.ascontiguousarray(rows)
         out = np.empty(rows.shape)
-        _adjust_rows(np.ascontiguousarray(rows), rates, sizes, codes, common_size, alphas, out)
+        _fill_pseudo_counts(rows, rates, sizes, size_codes, common_size, dispersions, out)
         return out
 
     return derive(adjust, counts, rates, np.full(len(counts), dispersions))
 
 
 @kernel
-def _spread_on_grid(values: Array, starts: Array, points: Array, weights: Array) -> None:
-    """Fills a sparse matrix that has each row's values as weights on the points beside them."""
-    pooled, touched = np.zeros(GRID_POINTS), np.empty(2 * values.shape[1], np.int64)
-    used = starts[0] = 0
-    for row in range(len(values)):
-        last, below, share, distinct = math.nan, 0, 0.0, 0
-        for value in values[row]:
-            if value != last:
-                position = math.log(1 + value / GRID_SHIFT) / GRID_STEP
-                position = position if position < GRID_POINTS - 2 else GRID_POINTS - 2.0
-                last, below, share = value, int(position), position - int(position)
-                touched[distinct], touched[distinct + 1] = below, below + 1
-                distinct += 2
-            pooled[below] += 1 - share
-            pooled[below + 1] += share
-        for point in touched[:distinct]:
-            points[used], weights[used] = point, pooled[point]
-            used += pooled[point] > 0
-            pooled[point] = 0.0
-        starts[row + 1] = used
-
-
-def _grid_weights(values: Array) -> sparse.csr_matrix:
-    starts, points = np.empty(len(values) + 1, np.int32), np.empty(2 * values.size + 1, np.int32)
-    weights = np.empty(len(points))
-    _spread_on_grid(values, starts, points, weights)
-    entries = weights[: starts[-1]].copy(), points[: starts[-1]].copy()
-    return sparse.csr_matrix((*entries, starts), (len(values), GRID_POINTS))
-
-
-class ConditionalLikelihood:
-    """The likelihood of a dispersion given each group's total, up to a constant.
-
-    Its gamma terms are interpolated on a fine grid of counts, so a dispersion costs one pass over
-    the grid, not over the table.
-    """
-
-    def __init__(self, groups: list[Derived]) -> None:
-        def block(rows: slice) -> tuple[Array, sparse.csr_matrix]:
-            values = [np.maximum(group[rows], 0) for group in groups]
-            return np.column_stack([own.sum(axis=1) for own in values]), _grid_weights(
-                np.hstack(values)
-            )
-
-        sizes = [group.shape[1] for group in groups]
-        sums, parts = zip(*over_rows(block, len(groups[0]), sum(sizes)), strict=True)
-        self.totals = list(zip(sizes, np.concatenate(sums).T[..., None], strict=True))
-        weights = sparse.vstack(parts, format="csr")
-        pooled = np.bincount(weights.indices, weights.data, GRID_POINTS)
-        occupied = np.flatnonzero(pooled)
-        self.grid = GRID_SHIFT * np.expm1(occupied * GRID_STEP)[:, None]
-        self.weights, self.pooled_weights = weights[:, occupied], pooled[occupied]
-        self.at_one = special.gammaln(self.grid + 1)
-
-    def _of_totals(self, size: Array) -> Array:
-        gammaln = special.gammaln
-        terms = [
-            gammaln(n * size) - gammaln(s + n * size) - n * gammaln(size) for n, s in self.totals
-        ]
-        return np.sum(terms, axis=0)
-
-    def per_feature(self, dispersions: Array) -> Array:
-        size = 1 / dispersions
-        return self.weights @ (special.gammaln(self.grid + size) - self.at_one) + self._of_totals(
-            size
-        )
-
-    def pooled(self, dispersion: float) -> float:
-        size = np.array(1 / dispersion)
-        of_counts = self.pooled_weights @ (special.gammaln(self.grid + size) - self.at_one)
-        return float(of_counts[0] + self._of_totals(size).sum())
-
-
-@kernel
-def _sum_lower_tails(own: Array, total: Array, a: Array, b: Array, sums: Array) -> None:
-    """Beta-binomial probabilities from `own` down to 0, over that of `own`."""
-    for feature in range(len(own)):
-        term = sums[feature] = 1.0
+def _tails_over_last_term(observed: Array, total: Array, a: Array, b: Array) -> Array:
+    """P(X <= observed) / P(X = observed) for a beta-binomial, by the ratios P(x - 1) / P(x)."""
+    sums = np.ones(len(observed))
+    for feature in range(len(observed)):
         n = total[feature]
-        for x in range(int(own[feature]), 0, -1):
+        term = 1.0
+        for x in range(int(observed[feature]), 0, -1):
             term *= x * (n - x + b[feature]) / ((n - x + 1) * (x - 1 + a[feature]))
             sums[feature] += term
+    return sums
 
 
-def exact_test(pseudo: Rows, second: Array, dispersions: Array) -> Array:
-    """Twice the tail of one group's total, given the total of both."""
-    n1, n2 = np.sum(~second), np.sum(second)
-    y1, y2 = per_row(lambda y: (y[:, ~second].sum(axis=1), y[:, second].sum(axis=1)), pseudo)
-    s1, s2 = np.maximum(np.rint(y1), 0), np.maximum(np.rint(y2), 0)
-    large = np.minimum(s1, s2) > BETA_APPROXIMATION_ABOVE
+def _beta_binomial_cdf(observed: Array, total: Array, a: Array, b: Array) -> Array:
+    rest = total - observed
+    log_choose = -np.log1p(total) - special.betaln(observed + 1, rest + 1)
+    log_last_term = log_choose + special.betaln(observed + a, rest + b) - special.betaln(a, b)
+    return np.exp(log_last_term + np.log(_tails_over_last_term(observed, total, a, b)))
 
-    first_is_low, total = s1 * n2 < s2 * n1, s1 + s2
-    own = np.where(large, 0, np.where(first_is_low, s1, s2))
-    a, b = np.where(first_is_low, [[n1], [n2]], [[n2], [n1]]) / dispersions
-    sums = np.empty(len(own))
-    _sum_lower_tails(own, total, a, b, sums)
-    log_choose = -np.log1p(total) - special.betaln(own + 1, total - own + 1)
-    at_own = log_choose + special.betaln(own + a, total - own + b) - special.betaln(a, b)
-    exact = np.where(s1 * n2 == s2 * n1, 1, np.exp(at_own + np.log(sums)))
 
-    mean = (y1 + y2) / (n1 + n2)
+def _beta_tail(sum1: Array, sum2: Array, n1: int, n2: int, dispersions: Array) -> Array:
+    """The smaller tail if both sums are gammas, with a continuity correction."""
+    total = sum1 + sum2
+    mean = total / (n1 + n2)
     shape = mean / (1 + dispersions * mean)
-    lower = special.betainc(n1 * shape, n2 * shape, (y1 + 0.5) / (y1 + y2))
-    upper = special.betainc(n2 * shape, n1 * shape, (y2 + 0.5) / (y1 + y2))
-    return np.minimum(2 * np.where(large, np.minimum(lower, upper), exact), 1)
+    lower = special.betainc(n1 * shape, n2 * shape, (sum1 + 0.5) / total)
+    upper = special.betainc(n2 * shape, n1 * shape, (sum2 + 0.5) / total)
+    return np.minimum(lower, upper)
+
+
+def exact_test(pseudo: Rows, in_second: Array, dispersions: Array) -> Array:
+    """Twice the tail of the lower group's sum, given the total of both.
+
+    That sum is beta-binomial, with each group's number of samples over the dispersion as shapes.
+    """
+    n1 = int(np.sum(~in_second))
+    n2 = int(np.sum(in_second))
+    sum1, sum2 = per_row(
+        lambda y: (y[:, ~in_second].sum(axis=1), y[:, in_second].sum(axis=1)), pseudo
+    )
+    whole1 = np.maximum(np.rint(sum1), 0)
+    whole2 = np.maximum(np.rint(sum2), 0)
+    large = np.minimum(whole1, whole2) > BETA_APPROXIMATION_ABOVE
+
+    first_is_lower = whole1 * n2 < whole2 * n1
+    lower_sum = np.where(first_is_lower, whole1, whole2)
+    lower_sum[large] = 0  # Their exact tails would be slow, and are not used.
+    lower_shape = np.where(first_is_lower, n1, n2) / dispersions
+    higher_shape = np.where(first_is_lower, n2, n1) / dispersions
+    exact_tail = _beta_binomial_cdf(lower_sum, whole1 + whole2, lower_shape, higher_shape)
+    exact_tail[whole1 * n2 == whole2 * n1] = 1
+
+    tail = np.where(large, _beta_tail(sum1, sum2, n1, n2, dispersions), exact_tail)
+    return np.minimum(2 * tail, 1)
