@@ -5,6 +5,8 @@ from scipy import optimize, special
 
 from ..runtime.arrays import Array
 
+MIN_SHARE_OF_MEDIAN = 1e-5  # limma's floor under the variances, which keeps their logs finite.
+
 
 def trigamma(x: Array | float) -> Array:
     return special.zeta(2, x)
@@ -16,7 +18,8 @@ def moderate(variances: Array, df: Array) -> tuple[Array, float]:
     usable = np.isfinite(variances) & (df > 0)
     if usable.sum() < 2:
         return variances, 0.0
-    floored = np.maximum(variances[usable], 1e-5 * (np.median(variances[usable]) or 1))
+    median = np.median(variances[usable]) or 1
+    floored = np.maximum(variances[usable], MIN_SHARE_OF_MEDIAN * median)
     half = df[usable] / 2
     unbiased = np.log(floored) - special.digamma(half) + np.log(half)
     excess = unbiased.var(ddof=1) - trigamma(half).mean()

@@ -10,7 +10,17 @@ from ..runtime.threads import over_rows
 from .logs import log_with_zeros
 from .ranks import midranks
 
-RATIO_TRIM, ABUNDANCE_TRIM = 0.3, 0.05
+# Of edgeR's `calcNormFactors` (TMM: Robinson and Oshlack 2010).
+RATIO_TRIM = 0.3
+ABUNDANCE_TRIM = 0.05
+UPPER_QUARTILE = 0.75
+TIE_BREAKING_COUNT = 0.5  # TMMwsp orders equal ratios by those with this added.
+ADDED_VARIANCE = 1e-6  # TMMwsp's guard against a variance of 0.
+# Of metagenomeSeq's `cumNormStat`.
+UNSTABLE_CHANGE = 0.1
+MIN_QUANTILE = 0.5
+
+MAX_BLOCK_WIDTH = 4096  # Samples are columns, so a block of too few would be slow to gather.
 
 
 def _centred(factors: Array) -> Array:
@@ -22,9 +32,9 @@ def _quantiles_of_top(ascending: Array, count: Array, probabilities: Array) -> A
     position = 1 + (count[:, None] - 1) * probabilities
     below = np.floor(position)
     share = position - below
-    first = ascending.shape[1] - count[:, None] - 1
-    lower = np.take_along_axis(ascending, first + below.astype(int), 1)
-    upper = np.take_along_axis(ascending, first + np.ceil(position).astype(int), 1)
+    before_first = ascending.shape[1] - count[:, None] - 1
+    lower = np.take_along_axis(ascending, before_first + below.astype(int), 1)
+    upper = np.take_along_axis(ascending, before_first + np.ceil(position).astype(int), 1)
     return np.where(upper == lower, lower, (1 - share) * lower + share * upper)
 
 
@@ -41,8 +51,10 @@ def positive_count_factors(counts: Array) -> Array:
     """DESeq2's `poscounts`: the median ratio to a geometric mean in which zeros count as ones."""
     ratios = to_sparse(counts).astype(float)
     ratios.data = np.log(ratios.data)
-    ratios.data -= np.repeat(ratios.sum(axis=1).A1 / counts.shape[1], np.diff(ratios.indptr))
-    medians = _quantiles_of_top(*_ascending(ratios, -np.inf), np.array([0.5]))
+    mean_logs = ratios.sum(axis=1).A1 / counts.shape[1]
+    ratios.data -= np.repeat(mean_logs, np.diff(ratios.indptr))
+    ascending, present = _ascending(ratios, -np.inf)
+    medians = _quantiles_of_top(ascending, present, np.array([0.5]))
     return _centred(np.exp(medians[:, 0]))
 
 
@@ -54,7 +66,7 @@ def rle_library_sizes(counts: Array, added: float = 0) -> Array:
     def medians(samples: slice) -> Array:
         return np.median((np.ascontiguousarray(counts[:, samples].T) + added) / typical, axis=1)
 
-    parts = over_rows(medians, len(depths), min(len(counts), 4096))
+    parts = over_rows(medians, len(depths), min(len(counts), MAX_BLOCK_WIDTH))
     return depths * _centred(np.concatenate(parts) / depths)
 
 
@@ -72,65 +84,106 @@ def _log2(values: Array) -> Array:
 
 
 def _richest_sample(counts: Array) -> int:
+    """The one with the largest sum of root counts."""
     return int(total(lambda y: np.sqrt(y).sum(axis=0), counts).argmax())
 
 
-def _trimmed_mean(ratios: Array, precision: Array, ranks: list[Array], count: Array) -> Array:
-    """Factors from each row's first `count` ratios by rank, trimmed by ratio and by abundance."""
-    kept = np.ones(ratios.shape, bool)
-    for rank, trim in zip(ranks, (RATIO_TRIM, ABUNDANCE_TRIM), strict=True):
-        cut = np.floor(count * trim)[:, None]
-        kept &= (rank >= cut + 1) & (rank <= count[:, None] - cut)
-    mean = np.sum(ratios * precision, axis=1, where=kept) / np.sum(precision, axis=1, where=kept)
+def _is_central(ranks: Array, count: Array, trim: float) -> Array:
+    """Which of each row's first `count` ranks are left after trimming both ends."""
+    cut = np.floor(count * trim)[:, None]
+    return (ranks >= cut + 1) & (ranks <= count[:, None] - cut)
+
+
+def _trimmed_factors(
+    log_ratios: Array, precision: Array, ratio_ranks: Array, abundance_ranks: Array, count: Array
+) -> Array:
+    """From each sample's weighted mean log ratio. With nothing left, that is 0."""
+    kept = _is_central(ratio_ranks, count, RATIO_TRIM)
+    kept &= _is_central(abundance_ranks, count, ABUNDANCE_TRIM)
+    weighted_sum = np.sum(log_ratios * precision, axis=1, where=kept)
+    mean = weighted_sum / np.sum(precision, axis=1, where=kept)
     return _centred(2 ** np.where(np.isfinite(mean), mean, 0))
 
 
-def tmm_factors(counts: Array) -> Array:
-    """Trimmed mean of M-values, with the paper's choice of reference sample."""
-    depths = counts.sum(axis=0)
-    chosen = _richest_sample(counts)
-    if np.all(np.count_nonzero(counts, axis=0) >= (len(counts) - 1) / 4):
-        quartiles = np.quantile(counts, 0.75, axis=0) / depths
+def _tmm_reference(counts: Array, depths: Array) -> int:
+    """The sample with the most typical upper quartile or, if one of those is 0, the richest."""
+    # A quartile is 0 for certain with fewer features present, which spares the sorting.
+    min_present = (len(counts) - 1) * (1 - UPPER_QUARTILE)
+    if np.all(np.count_nonzero(counts, axis=0) >= min_present):
+        quartiles = np.quantile(counts, UPPER_QUARTILE, axis=0) / depths
         if np.all(quartiles > 0):
-            chosen = int(np.abs(quartiles - quartiles.mean()).argmin())
-    own = np.ascontiguousarray(counts[counts[:, chosen] > 0].T)
-    shared, shares = own > 0, own / depths[:, None]
-    ratios = np.where(shared, _log2(shares / shares[chosen]), np.inf)
-    logs = _log2(shares)
-    abundances = np.where(shared, logs + logs[chosen], np.inf)
-    variances = (1 - shares) / own
-    precision = 1 / (variances + variances[chosen])
-    ranks = [midranks(ratios), midranks(abundances)]
-    return _trimmed_mean(ratios, precision, ranks, shared.sum(axis=1))
+            return int(np.abs(quartiles - quartiles.mean()).argmin())
+    return _richest_sample(counts)
+
+
+def tmm_factors(counts: Array) -> Array:
+    """Trimmed mean of M-values, with the reference sample that Nearing et al. choose."""
+    depths = counts.sum(axis=0)
+    reference = _tmm_reference(counts, depths)
+    by_sample = np.ascontiguousarray(counts[counts[:, reference] > 0].T)
+    in_both = by_sample > 0
+    shares = by_sample / depths[:, None]
+    log_shares = _log2(shares)
+    # Infinity ranks the other features last.
+    log_ratios = np.where(in_both, _log2(shares / shares[reference]), np.inf)
+    abundances = np.where(in_both, log_shares + log_shares[reference], np.inf)
+    variances = (1 - shares) / by_sample  # Of a log binomial share, by the delta method.
+    precision = 1 / (variances + variances[reference])
+    return _trimmed_factors(
+        log_ratios, precision, midranks(log_ratios), midranks(abundances), in_both.sum(axis=1)
+    )
+
+
+def _paired_counts(counts: Array, reference: int) -> tuple[Array, Array]:
+    """Samples by pairs: each sample's counts, and the reference's that they are compared with.
+
+    Features in both come first. Then those in only one pair up, largest with largest. Then zeros.
+    """
+    in_reference = counts[:, reference] > 0
+    reference_counts = counts[in_reference, reference]
+    others_ascending, _ = _ascending(to_sparse(counts)[~in_reference], 0.0)
+    observed = np.zeros((counts.shape[1], len(reference_counts)))
+    partners = np.zeros(observed.shape)
+    for sample, sample_counts in enumerate(counts[in_reference].T):
+        in_both = sample_counts > 0
+        others = others_ascending[sample]
+        only_sample = others[others > 0][::-1]
+        only_reference = -np.sort(-reference_counts[~in_both])
+        singles = min(len(only_sample), len(only_reference))
+        pairs = in_both.sum() + singles
+        observed[sample, :pairs] = np.append(sample_counts[in_both], only_sample[:singles])
+        partners[sample, :pairs] = np.append(reference_counts[in_both], only_reference[:singles])
+    return observed, partners
+
+
+def _ordinal_ranks(*keys: Array) -> Array:
+    """Within each row, by the first key, then the next, and then by position."""
+    order = np.lexsort(keys[::-1])
+    ranks = np.empty(order.shape)
+    np.put_along_axis(ranks, order, np.arange(1, order.shape[1] + 1), axis=1)
+    return ranks
 
 
 def tmmwsp_factors(counts: Array) -> Array:
-    """TMM with singleton pairing: features seen in only one of two samples pair up by size."""
-    depths = counts.sum(axis=0)
-    chosen = _richest_sample(counts)
-    in_reference = counts[:, chosen] > 0
-    reference = counts[in_reference, chosen]
-    own, other = np.zeros((2, len(depths), len(reference)))
-    rest = to_sparse(counts)[~in_reference]
-    for sample, (inside, outside) in enumerate(
-        zip(counts[in_reference].T, _ascending(rest, 0.0)[0], strict=True)
-    ):
-        shared = inside > 0
-        singles = [outside[outside > 0][::-1], -np.sort(-reference[~shared])]
-        paired = min(map(len, singles))
-        end = shared.sum() + paired
-        own[sample, :end] = np.concatenate([inside[shared], singles[0][:paired]])
-        other[sample, :end] = np.concatenate([reference[shared], singles[1][:paired]])
-    used = own > 0
-    shares, other_shares = own / depths[:, None], other / depths[chosen]
-    ratios = np.where(used, _log2(shares / other_shares), np.inf)
-    shrunk = ((own + 0.5) / (depths[:, None] + 0.5)) / ((other + 0.5) / (depths[chosen] + 0.5))
-    abundances = np.where(used, _log2(shares * other_shares), np.inf)
-    ranks = [np.empty(own.shape), np.empty(own.shape)]
-    for rank, keys in zip(ranks, [(_log2(shrunk), ratios), (abundances,)], strict=True):
-        np.put_along_axis(rank, np.lexsort(keys), np.arange(1, len(reference) + 1), 1)
-    precision = 1 / ((1 - shares) / own + (1 - other_shares) / other + 1e-6)
-    return _trimmed_mean(ratios, precision, ranks, used.sum(axis=1))
+    """TMM with singleton pairing."""
+    depths = counts.sum(axis=0)[:, None]
+    reference = _richest_sample(counts)
+    observed, partners = _paired_counts(counts, reference)
+    is_pair = observed > 0
+    shares = observed / depths
+    partner_shares = partners / depths[reference]
+    log_ratios = np.where(is_pair, _log2(shares / partner_shares), np.inf)
+    abundances = np.where(is_pair, _log2(shares * partner_shares), np.inf)
+
+    padded_depths = depths + TIE_BREAKING_COUNT
+    padded = (observed + TIE_BREAKING_COUNT) / padded_depths
+    padded_partners = (partners + TIE_BREAKING_COUNT) / padded_depths[reference]
+    ratio_ranks = _ordinal_ranks(log_ratios, _log2(padded / padded_partners))
+
+    precision = 1 / ((1 - shares) / observed + (1 - partner_shares) / partners + ADDED_VARIANCE)
+    return _trimmed_factors(
+        log_ratios, precision, ratio_ranks, _ordinal_ranks(abundances), is_pair.sum(axis=1)
+    )
 
 
 def cumulative_sum_factors(counts: Array) -> Array:
@@ -139,7 +192,8 @@ def cumulative_sum_factors(counts: Array) -> Array:
     grid = np.linspace(0, 1, ascending.shape[1])
     gaps = np.abs(ascending.mean(axis=0) - _quantiles_of_top(ascending, present, grid))
     disagreement = np.median(gaps, axis=0)
-    unstable = np.flatnonzero(np.abs(np.diff(disagreement)) / disagreement[1:] > 0.1)
-    quantile = max((unstable[0] + 1) / len(grid), 0.5) if len(unstable) else 0.5
-    limit = _quantiles_of_top(ascending, present, np.array([quantile]))
+    relative_change = np.abs(np.diff(disagreement)) / disagreement[1:]
+    unstable = np.flatnonzero(relative_change > UNSTABLE_CHANGE)
+    first_unstable = (unstable[0] + 1) / len(grid) if len(unstable) else 0
+    limit = _quantiles_of_top(ascending, present, np.array([max(first_unstable, MIN_QUANTILE)]))
     return np.sum(ascending, axis=1, where=ascending - np.finfo(float).eps <= limit)

@@ -8,17 +8,37 @@ from scipy.interpolate import CubicHermiteSpline
 from ..runtime.arrays import Array
 from ..runtime.compiled import kernel
 
+# The settings of R's `lowess` (Cleveland 1979).
+ANCHOR_SHARE = 0.01  # Its `delta`, as a share of the range.
+ROBUST_PASSES = 3
+OUTLIER_MEDIANS = 6  # A residual of this many median residuals gets no weight.
+NEGLIGIBLE = 0.001  # Of a window, or of the range of x.
+ROUNDING = 1e-7
+# Those of `locfit` (Loader 1999).
+LOCFIT_SPAN = 0.7
+LOCFIT_CUT = 0.8  # An interval longer than this many bandwidths is split.
 
-def _taper(scaled: Array, power: int) -> Array:
-    """Tricube (power 3) or bisquare (power 2) weights, with Cleveland's cut-offs."""
-    inner = 1 - (scaled * scaled * scaled if power == 3 else scaled * scaled)
-    weights = inner * inner * inner if power == 3 else inner * inner
-    return np.where(scaled > 0.999, 0, np.where(scaled > 0.001, weights, 1))
+LOOKUP_STEPS = 2048  # Many times the knots of a lowess curve, which has at most about 200.
+
+
+def _with_cut_offs(scaled: Array, weights: Array) -> Array:
+    return np.where(scaled > 1 - NEGLIGIBLE, 0, np.where(scaled > NEGLIGIBLE, weights, 1))
+
+
+def _tricube(scaled: Array) -> Array:
+    inner = 1 - scaled * scaled * scaled
+    return _with_cut_offs(scaled, inner * inner * inner)
+
+
+def _bisquare(scaled: Array) -> Array:
+    inner = 1 - scaled * scaled
+    return _with_cut_offs(scaled, inner * inner)
 
 
 def _anchors(x: Array) -> Array:
-    """Points at most 1% of the range apart. The curve is straight between them."""
-    reach, chosen = 0.01 * (x[-1] - x[0]), [0]
+    """The points at which lines are fitted. The curve is straight between them."""
+    reach = ANCHOR_SHARE * (x[-1] - x[0])
+    chosen = [0]
     while x[chosen[-1]] < x[-1]:
         here = x[chosen[-1]]
         next_value, beyond = x.searchsorted([here, here + reach], side="right")
@@ -26,59 +46,68 @@ def _anchors(x: Array) -> Array:
     return np.array(chosen)
 
 
+def _nearness(offsets: Array, span: float) -> Array:
+    """Weights, knots by sorted points, within the narrowest window that holds `span` of them."""
+    n = offsets.shape[1]
+    neighbours = max(2, min(n, int(span * n + ROUNDING)))
+    distances = np.abs(offsets)
+    half_widths = np.maximum(distances[:, : n - neighbours + 1], distances[:, neighbours - 1 :])
+    return _tricube(distances / half_widths.min(axis=1, keepdims=True))
+
+
 def lowess(x: Array, y: Array, span: float) -> tuple[Array, Array]:
-    """Cleveland's robust local lines, as knots to give to `numpy.interp`."""
+    """Cleveland's robust local lines, as knots and values to give to `numpy.interp`."""
     order = np.argsort(x, kind="stable")
     x, y = x[order], y[order]
     anchors = _anchors(x)
     knots = x[anchors]
     offsets = x - knots[:, None]
-    neighbours = max(2, min(len(x), int(span * len(x) + 1e-7)))
-    distances = np.abs(offsets)
-    window_ends = np.maximum(
-        distances[:, : len(x) - neighbours + 1], distances[:, neighbours - 1 :]
-    )
-    nearness = _taper(distances / window_ends.min(axis=1, keepdims=True), 3)
-    first = nearness * offsets
-    second = first * offsets
+    nearness = _nearness(offsets, span)
+    by_offset = nearness * offsets
+    by_squared_offset = by_offset * offsets
     robustness = np.ones(len(x))
-    for _ in range(4):
-        total = nearness @ robustness
-        centre, level = first @ robustness / total, nearness @ (robustness * y) / total
-        spread = second @ robustness / total - centre**2
-        slope = (first @ (robustness * y) / total - centre * level) / spread
-        sloped = spread > (0.001 * (x[-1] - x[0])) ** 2
-        fitted = np.where(total > 0, level - np.where(sloped, slope * centre, 0), y[anchors])
+    for _ in range(1 + ROBUST_PASSES):
+        weight = nearness @ robustness
+        mean_offset = by_offset @ robustness / weight
+        mean_y = nearness @ (robustness * y) / weight
+        variance = by_squared_offset @ robustness / weight - mean_offset**2
+        covariance = by_offset @ (robustness * y) / weight - mean_offset * mean_y
+        has_slope = variance > (NEGLIGIBLE * (x[-1] - x[0])) ** 2
+        slope = np.where(has_slope, covariance / variance, 0)
+        fitted = np.where(weight > 0, mean_y - slope * mean_offset, y[anchors])
+
         residuals = np.abs(y - np.interp(x, knots, fitted))
-        cutoff = 6 * np.median(residuals)
-        if cutoff <= 1e-7 * residuals.mean():
+        cutoff = OUTLIER_MEDIANS * np.median(residuals)
+        if cutoff <= ROUNDING * residuals.mean():
             break
-        robustness = _taper(residuals / cutoff, 2)
+        robustness = _bisquare(residuals / cutoff)
     return knots, fitted
 
 
 @kernel
-def _fill_interpolated(at: Array, knots: Array, values: Array, first: Array, out: Array) -> None:
-    """`first` is the last knot below each of many equal steps, so few searches go further."""
+def _fill_interpolated(at: Array, knots: Array, values: Array, lookup: Array, out: Array) -> None:
+    """`lookup` is the last knot below each of many equal steps, so few searches go further."""
     low, high = knots[0], knots[-1]
-    scale, slopes = (len(first) - 1) / (high - low), np.empty(len(knots) - 1)
+    steps_per_unit = (len(lookup) - 1) / (high - low)
+    slopes = np.empty(len(knots) - 1)
     for k in range(len(slopes)):
         slopes[k] = (values[k + 1] - values[k]) / (knots[k + 1] - knots[k])
     for i in range(len(at)):
         x = min(at[i], high) if at[i] > low else low
-        k = first[np.uint32((x - low) * scale)]
+        k = lookup[np.uint32((x - low) * steps_per_unit)]
         while x > knots[k + 1]:
             k += 1
-        out[i] = values[k] + slopes[k] * (x - knots[k]) if at[i] == at[i] else np.nan
+        out[i] = np.nan if np.isnan(at[i]) else values[k] + slopes[k] * (x - knots[k])
 
 
 def interpolate(at: Array, knots: Array, values: Array) -> Array:
     """`numpy.interp` for rising knots, without its search for each point."""
     if len(knots) < 2 or not np.isfinite(knots).all():
         return np.interp(at, knots, values)
-    first = np.maximum(knots.searchsorted(np.linspace(knots[0], knots[-1], 2048)) - 1, 0)
+    steps = np.linspace(knots[0], knots[-1], LOOKUP_STEPS)
+    lookup = np.maximum(knots.searchsorted(steps) - 1, 0)
     out = np.empty(at.shape)
-    _fill_interpolated(at.ravel(), knots, values, first, out.reshape(-1))
+    _fill_interpolated(at.ravel(), knots, values, lookup, out.reshape(-1))
     return out
 
 
@@ -88,15 +117,15 @@ def _quadratic(x: Array, y: Array, weights: Array) -> Array:
 
 
 def local_quadratic(x: Array, y: Array, weights: Array) -> Callable[[Array], Array]:
-    """locfit's default curve: local quadratics over 70% of the points, joined by cubics."""
-    neighbours = max(int(0.7 * len(x) + 1e-12), 1)
+    """locfit's default curve: local quadratics at a few knots, joined by cubics."""
+    neighbours = max(int(LOCFIT_SPAN * len(x) + ROUNDING), 1)
 
     def bandwidth(at: float) -> float:
         return np.partition(np.abs(x - at), neighbours - 1)[neighbours - 1]
 
     def inner_knots(left: float, right: float) -> list[float]:
         widths = [h for h in (bandwidth(left), bandwidth(right)) if h > 0]
-        if not widths or right - left <= 0.8 * min(widths):
+        if not widths or right - left <= LOCFIT_CUT * min(widths):
             return []
         middle = (left + right) / 2
         return [*inner_knots(left, middle), middle, *inner_knots(middle, right)]
@@ -104,13 +133,13 @@ def local_quadratic(x: Array, y: Array, weights: Array) -> Callable[[Array], Arr
     # The curve is a global quadratic plus local corrections, which shows beyond the data's ends.
     overall = np.polynomial.Polynomial(_quadratic(x, y, weights))
     knots = [x.min(), *inner_knots(x.min(), x.max()), x.max()]
-    local = np.array(
-        [
-            _quadratic(x - k, y - overall(x), weights * _taper(np.abs(x - k) / bandwidth(k), 3))
-            for k in knots
-        ]
-    )
-    spline = CubicHermiteSpline(knots, local[:, 0], local[:, 1])
+    residuals = y - overall(x)
+    corrections = [
+        _quadratic(x - knot, residuals, weights * _tricube(np.abs(x - knot) / bandwidth(knot)))
+        for knot in knots
+    ]
+    values, slopes, _ = np.transpose(corrections)
+    spline = CubicHermiteSpline(knots, values, slopes)
 
     def curve(at: Array) -> Array:
         inside = np.clip(at, knots[0], knots[-1])

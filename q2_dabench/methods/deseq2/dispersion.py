@@ -26,7 +26,7 @@ from ...stats.special import add_log, log_gamma_and_derivatives
 MIN_DISPERSION = 1e-8  # DESeq2's `minDisp`.
 FLAT_SLOPE = 1e-3  # A step of f' gains about f'^2, and DESeq2 stops at a gain below 1e-6.
 FIRST_STRIDE = 0.5  # In t. It doubles, so six strides cross the whole range.
-TOLERANCE = 1e-3  # The last bracket's width in t. The estimate within it is far closer.
+TOLERANCE = 1e-6  # The width in t of the last bracket.
 MAX_REFINEMENTS = 50  # A guard: a few are needed.
 NUDGE = 1e-6  # In t, for the slope of the determinant by a difference.
 
