@@ -15,6 +15,7 @@ from .agreement import assert_agrees
 
 IN_R = [name for name, method in METHODS.items() if method.in_r]
 VOOM = ["limma-voom-tmm", "limma-voom-tmmwsp"]
+WITHOUT_SE = ["edger", "wilcoxon-clr", "wilcoxon-rare"]
 MODELS = ["deseq2", "edger", *VOOM]
 # Name: the table's shape, the options, and the methods that support the design.
 CASES = {
@@ -57,6 +58,22 @@ def test_agrees_with_r(case, method):
     assert_agrees(method, ours, theirs)
     both = ours["tested"] & theirs["tested"]
     assert np.median(np.abs(ours["effect"] - theirs["effect"])[both]) < 1e-3
+
+
+@pytest.mark.parametrize("case, method", [(case, m) for case in CASES for m in CASES[case][2]])
+def test_effects_and_standard_errors_agree_with_r(case, method):
+    ours, theirs = (method_rows(result, method) for result in both_engines(case))
+    both = (ours["p"].notna() & theirs["p"].notna()).to_numpy()
+    assert both.sum() >= 50
+    ours, theirs = ours[both], theirs[both]
+    # An effect near 0 is judged on the scale of the typical one.
+    scale = np.maximum(theirs["effect"].abs(), theirs["effect"].abs().median())
+    gaps = {"effect": (ours["effect"] - theirs["effect"]).abs() / scale}
+    if method not in WITHOUT_SE:
+        gaps["se"] = (ours["se"] - theirs["se"]).abs() / theirs["se"].clip(lower=1e-12)
+    for name, gap in gaps.items():
+        assert np.mean(gap <= 0.01) >= 0.99, name
+        assert gap.max() <= 0.1, name
 
 
 def test_each_method_reports_its_engine_and_version():
