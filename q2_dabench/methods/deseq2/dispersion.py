@@ -7,9 +7,9 @@ With t = log alpha, the means mu fixed and W = diag(mu / (1 + alpha mu)), the ob
 The search is not DESeq2's. It walks uphill until f' changes sign, and then solves f' = 0 in that
 bracket, so f itself is never computed.
 
-Of DESeq2's stopping rules, agreement needs one: a start where f is flat is kept. As alpha goes to 0
-so does f', so a feature whose moments show no overdispersion stays at the smallest dispersion, and
-out of the prior's fit, even if f has a higher point elsewhere.
+Of DESeq2's stopping rules, agreement needs one: a start where f is flat, and no maximum is near,
+is kept. As alpha goes to 0 so does f', so a feature whose moments show little overdispersion stays
+there, even if f is higher far away. Such features decide the prior of a small or sparse table.
 """
 
 import math
@@ -24,7 +24,9 @@ from ...stats.small_systems import cross_products, factorise
 from ...stats.special import add_log, log_gamma_and_derivatives
 
 MIN_DISPERSION = 1e-8  # DESeq2's `minDisp`.
-FLAT_SLOPE = 1e-3  # A step of f' gains about f'^2, and DESeq2 stops at a gain below 1e-6.
+# DESeq2 stops when a step gains under 1e-6. A step gains its rate times f'^2, and the rate falls to
+# about 0.01 before the steps run out, so the search is abandoned on slopes below about this.
+FLAT_SLOPE = 0.01
 FIRST_STRIDE = 0.5  # In t. It doubles, so six strides cross the whole range.
 TOLERANCE = 1e-6  # The width in t of the last bracket.
 MAX_REFINEMENTS = 50  # A guard: a few are needed.
@@ -96,12 +98,14 @@ def _maximise(
     """The nearest maximum uphill from t, or the bound that comes before it."""
     lowest, highest = bounds
     slope = _slope(t, y, mu, centre, precision, space)
-    if not abs(slope) > FLAT_SLOPE:
-        return t
 
     # Stride uphill, until the maximum lies between `t` and `other`.
     other, other_slope = t, slope
     stride = math.copysign(FIRST_STRIDE, slope)
+    if abs(slope) < FLAT_SLOPE:
+        slope_ahead = _slope(t + stride, y, mu, centre, precision, space)
+        if slope_ahead * stride > 0:  # Flat, and not for being at a peak.
+            return t
     while slope * stride > 0:
         other, other_slope = t, slope
         t = min(max(t + stride, lowest), highest)
