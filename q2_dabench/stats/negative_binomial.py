@@ -17,7 +17,7 @@ from ..runtime.arrays import Array
 from ..runtime.blocks import Derived, Rows, per_row
 from ..runtime.compiled import kernel
 from .compact_design import CompactDesign
-from .small_systems import cross_products, factorise, penalised_score, predictor, solve
+from .small_systems import newton_step, predictor
 
 MAX_STEPS = 100
 # A step's reach is the most that it changes any eta.
@@ -62,11 +62,8 @@ def _newton_rows(
                 scores[sample_row] += (y[i] - mu) * damping
                 weights[sample_row] += mu * (1 + alpha * y[i]) * damping * damping
 
-            cross_products(rows, block, weights, ridge, information)
-            if math.isnan(factorise(information)):
+            if not newton_step(rows, block, scores, weights, ridge, beta, information, step):
                 break
-            penalised_score(rows, block, scores, ridge, beta, step)
-            solve(information, step)
 
             reach = 0.0
             for row in range(len(rows)):

@@ -32,21 +32,6 @@ def cross_products(x: Array, block: Array, weights: Array, ridge: Array, out: Ar
 
 
 @kernel
-def penalised_score(
-    x: Array, block: Array, scores: Array, ridge: Array, coefficients: Array, out: Array
-) -> None:
-    """x' scores - ridge * coefficients, with x as in `cross_products`."""
-    rows, p = x.shape
-    for j in range(len(out)):
-        out[j] = -ridge[j] * coefficients[j]
-    for i in range(rows):
-        for j in range(p):
-            out[j] += x[i, j] * scores[i]
-        if block[i] >= 0:
-            out[p + block[i]] += scores[i]
-
-
-@kernel
 def factorise(matrix: Array) -> float:
     """Overwrite a lower triangle with L and D of L'DL. Returns the log determinant.
 
@@ -79,6 +64,33 @@ def solve(factor: Array, vector: Array) -> None:
         vector[k] /= factor[k, min(k, last)]
         for j in range(min(k, last)):
             vector[k] -= factor[k, j] * vector[j]
+
+
+@kernel
+def newton_step(
+    x: Array,
+    block: Array,
+    scores: Array,
+    weights: Array,
+    ridge: Array,
+    coefficients: Array,
+    information: Array,
+    step: Array,
+) -> bool:
+    """Fills `step` with (x' W x + ridge)^-1 (x' scores - ridge * coefficients), if that exists."""
+    cross_products(x, block, weights, ridge, information)
+    if math.isnan(factorise(information)):
+        return False
+    rows, p = x.shape
+    for j in range(len(step)):
+        step[j] = -ridge[j] * coefficients[j]
+    for i in range(rows):
+        for j in range(p):
+            step[j] += x[i, j] * scores[i]
+        if block[i] >= 0:
+            step[p + block[i]] += scores[i]
+    solve(information, step)
+    return True
 
 
 @kernel

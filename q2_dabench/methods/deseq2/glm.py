@@ -12,7 +12,7 @@ import numpy as np
 from ...runtime.arrays import Array
 from ...runtime.compiled import kernel
 from ...stats.negative_binomial import CountModel, fisher_weights
-from ...stats.small_systems import cross_products, factorise, penalised_score, predictor, solve
+from ...stats.small_systems import newton_step, predictor
 from ...stats.special import add_log, log_gamma_and_derivatives
 
 # The defaults of `nbinomWaldTest` and of the fit that it calls.
@@ -93,11 +93,8 @@ def _score_rows(
                 break
             last_deviance = deviance
 
-            cross_products(rows, block, weights, ridge, information)
-            if math.isnan(factorise(information)):
+            if not newton_step(rows, block, scores, weights, ridge, beta, information, step):
                 break
-            penalised_score(rows, block, scores, ridge, beta, step)
-            solve(information, step)
             largest = 0.0
             for j in range(len(beta)):
                 largest = max(largest, abs(beta[j] + step[j]))

@@ -24,6 +24,7 @@ VARIANCE_TRIMS = ((3, 1 / 3, 2.04), (23, 1 / 4, 1.86), (np.inf, 1 / 8, 1.51))
 
 
 def _trimmed_mean(values: Array, share: float) -> Array:
+    """Equals `scipy.stats.trim_mean`, which is several times slower under NumPy 2."""
     cut = int(values.shape[1] * share)
     return np.sort(values, axis=1)[:, cut : values.shape[1] - cut].mean(axis=1)
 
