@@ -11,7 +11,7 @@ from q2_dabench.methods.registry import METHODS
 
 from ..helpers import make_study, method_rows, require_r, run
 from ..support.data import UNFILTERED
-from .agreement import assert_agrees
+from .agreement import assert_agrees, relative_gaps
 
 IN_R = [name for name, method in METHODS.items() if method.in_r]
 VOOM = ["limma-voom-tmm", "limma-voom-tmmwsp"]
@@ -66,14 +66,11 @@ def test_effects_and_standard_errors_agree_with_r(case, method):
     both = (ours["p"].notna() & theirs["p"].notna()).to_numpy()
     assert both.sum() >= 50
     ours, theirs = ours[both], theirs[both]
-    # An effect near 0 is judged on the scale of the typical one.
-    scale = np.maximum(theirs["effect"].abs(), theirs["effect"].abs().median())
-    gaps = {"effect": (ours["effect"] - theirs["effect"]).abs() / scale}
-    if method not in WITHOUT_SE:
-        gaps["se"] = (ours["se"] - theirs["se"]).abs() / theirs["se"].clip(lower=1e-12)
-    for name, gap in gaps.items():
-        assert np.mean(gap <= 0.01) >= 0.99, name
-        assert gap.max() <= 0.1, name
+    for name in ["effect"] if method in WITHOUT_SE else ["effect", "se"]:
+        gaps = relative_gaps(ours[name], theirs[name])
+        assert np.mean(gaps <= 0.01) >= 0.99, name
+        # For a group without reads, DESeq2's effect depends on where its search stops.
+        assert gaps.max() <= (0.1 if method == "deseq2" else 0.01), name
 
 
 def test_each_method_reports_its_engine_and_version():
