@@ -8,9 +8,9 @@ import pandas as pd
 
 import q2_dabench
 from q2_dabench import InputError, estimate_absolute_abundance, fit_load_model
-from q2_dabench.loads.fit import as_measured
 from q2_dabench.loads.inputs import read_profiles
-from q2_dabench.loads.scores import lack_of_skill, load_scores, r2
+from q2_dabench.loads.scores import load_scores, r2, why_no_skill
+from q2_dabench.loads.training import MeasuredSamples
 from q2_dabench.study.options import Options
 from tests.support import data
 
@@ -33,7 +33,7 @@ def timed(function, *arguments, **keywords):
 def measured_samples(table, metadata, subject, seed):
     options = Options(subject=subject, random_seed=seed)
     profiles = read_profiles(table, metadata, ["load"], None, options)
-    return as_measured(profiles, profiles.metadata["load"].to_numpy(float), options)
+    return MeasuredSamples.of(profiles, profiles.metadata["load"].to_numpy(float), options)
 
 
 def accuracy():
@@ -45,13 +45,13 @@ def accuracy():
             options = {"subject": subject, "random_seed": seed, "n_jobs": 1}
             model, seconds = timed(fit_load_model, table, metadata, "load", **options)
             measured = measured_samples(table, metadata, subject, seed)
-            fits, study_seconds = timed(measured.fold_fits, "xgboost")
-            own = model.metrics[["r2_log", "coverage", "procrustes_m2"]].to_dict()
+            study, study_seconds = timed(measured.cross_validate, "xgboost")
+            scores = model.metrics[["r2_log", "coverage", "procrustes_m2"]].to_dict()
             rows.append(
-                own
+                scores
                 | {
                     "constant_m2": model.scores["procrustes_m2"].iloc[-1],
-                    "study_r2": r2(measured.logs, measured.held_out(fits)),
+                    "study_r2": r2(measured.log_loads, study.held_out),
                     "seconds": seconds,
                     "study_seconds": study_seconds,
                 }
@@ -61,8 +61,10 @@ def accuracy():
 
 def coverage():
     """Of loads that were hidden from the whole analysis: a fifth of the samples or subjects."""
+    by_their_units = [(name, subject, subject) for name, subject in SETS]
+    by_sample_within_subjects = ("load-vandeputte2021", "subject", None)
     rows = []
-    for name, subject, by in [(*own, own[1]) for own in SETS] + [(*SETS[-1], None)]:
+    for name, subject, by in [*by_their_units, by_sample_within_subjects]:
         table, metadata = data.study(f"data/{name}")
         units = pd.factorize(metadata[by] if by else metadata.index)[0]
         folds, covered, refused = np.random.default_rng(0).permutation(units.max() + 1) % 5, [], 0
@@ -113,9 +115,9 @@ def shuffled():
         for seed in range(times):
             loads = np.random.default_rng(seed).permutation(metadata["load"])
             measured = measured_samples(table, metadata.assign(load=loads), subject, seed)
-            logs = measured.held_out(measured.fold_fits("ensemble"))
-            scores = load_scores(measured.logs, logs, np.exp(logs))
-            refused += bool(lack_of_skill(scores | {"samples": len(logs)}))
+            logs = measured.cross_validate("ensemble").held_out
+            scores = load_scores(measured.log_loads, logs, np.exp(logs))
+            refused += bool(why_no_skill(scores | {"samples": len(logs)}))
         rows.append({"data": name, "subject": subject, "shuffles": times, "refused": refused})
     show("Shuffled loads", rows)
 
@@ -177,8 +179,8 @@ def _trial(table, source, fold, share, subject, seed):
     except InputError:
         pass  # The model was refused, so the measured loads stand alone.
     return [
-        (name, *_error_and_power(table, full, truth, loads=own, random_seed=seed, **design))
-        for name, own in loads.items()
+        (name, *_error_and_power(table, full, truth, loads=given, random_seed=seed, **design))
+        for name, given in loads.items()
     ]
 
 

@@ -54,7 +54,8 @@ SHARED_HELP = {
     "estimator": (
         "The learner. `ensemble` averages XGBoost, kernel ridge regression and extra trees. "
         "`xgboost` has the settings of the original study. The others are random-forest, "
-        "hist-gradient-boosting, mlp, lasso, elastic-net, ridge and pca-regression."
+        "hist-gradient-boosting (fitted by XGBoost), mlp, lasso, elastic-net, ridge and "
+        "pca-regression."
     ),
     "compare": "More learners to score on the same folds.",
     "group": "The group of `column` whose samples are used. By default the largest.",

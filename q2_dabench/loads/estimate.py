@@ -1,31 +1,29 @@
 """Absolute abundances: each sample's shares times its load, measured or predicted."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import biom
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..results.load_tables import frame, no_evaluation
+from ..results.load_tables import dropped_samples, no_evaluation
 from ..results.loads import AbsoluteAbundanceResult, Evaluation, fields_of
 from ..runtime.arrays import Array
 from ..runtime.threads import using_threads
 from ..study.errors import InputError, listing
 from ..study.table import ABSOLUTE_TABLE_ID, Table
-from .fit import load_record, too_few, train
+from .application import Predictions, apply_model, earlier_predictions
+from .fit import load_record, train
 from .inputs import Profiles, read_profiles
-from .intervals import Spread
-from .matching import match
+from .intervals import Uncertainty
 from .measurements import EXTRAPOLATED, MEASURED, PREDICTED, WITHHELD, read_measurements
 from .model import LoadModel
-from .predictors import predict
 from .reuse import checked_on_new_loads
-from .scores import lack_of_skill
+from .scores import why_no_skill
 from .settings import DEFAULT_ESTIMATOR, MIN_MEASURED, LoadSettings
-from .training import Measured
-from .views import Composition
+from .training import MeasuredSamples
 
 _CAUTIONS = {
     EXTRAPOLATED: "These samples have most of their reads outside the model's features. Their "
@@ -35,47 +33,133 @@ _CAUTIONS = {
 }
 
 
-def _apply(model: LoadModel, profiles: Profiles, level: str | None) -> tuple[pd.DataFrame, str]:
-    """Per sample: its log load, its share in the model's features, and any reason for doubt."""
-    domain, depths = model.domain, profiles.table.depths
-    shares, way = match(model, Composition.of(profiles.table), profiles.lineages, level)
-    known, both_reads = shares.sum(axis=1), domain.are_reads and profiles.are_reads
-    too_shallow = both_reads & (depths < min(np.median(depths) / 10, domain.least_depth))
-    outside = [f"only {share:.0%} of its reads are in the model's features" for share in known]
-    doubts = np.select(
-        [depths == 0, known < domain.least_known / 5, too_shallow],
-        ["no reads", np.array(outside), "too few reads to predict its load"],
-        "",
+class _Estimation(NamedTuple):
+    """Before the measured loads take their place."""
+
+    evaluation: dict[str, Any]  # The fields of an `Evaluation`.
+    # By sample, as the result's `loads`, with the reason in `why_withheld` where there is none.
+    estimates: pd.DataFrame
+
+
+def _without_model(profiles: Profiles, settings: LoadSettings, reason: str) -> _Estimation:
+    note = f"Every load was measured, and no model was tried. {reason}"
+    run = load_record(
+        settings, subjects=0, first_notes=[], notes=[note], reused=False, matched_by=None
     )
-    depths = depths if both_reads else np.full(len(depths), domain.typical_depth)
-    columns = {"log": predict(model.members, shares, depths), "known": known, "doubt": doubts}
-    return pd.DataFrame(columns, index=profiles.table.samples), way
+    columns = {
+        "load": np.nan,
+        "lower": np.nan,
+        "upper": np.nan,
+        "source": WITHHELD,
+        "held_out": np.nan,
+        "share_known": np.nan,
+        "why_withheld": np.where(profiles.has_reads, "", "no reads"),
+    }
+    estimates = pd.DataFrame(columns, profiles.table.samples)
+    return _Estimation(no_evaluation() | {"run": run}, estimates)
 
 
-def _spread_within_subjects(measured: Measured, estimator: str) -> Spread | None:
+def _estimates(
+    model: LoadModel, predictions: Predictions, intervals: pd.DataFrame, held_out: Array
+) -> pd.DataFrame:
+    """`intervals` are widened for the extrapolated samples, and emptied for the withheld ones."""
+    estimates = intervals.assign(source=PREDICTED, held_out=held_out)
+    is_extrapolated = predictions.share_known < model.domain.least_known
+    wider = model.uncertainty.doubled().back_transform(predictions.log_loads)
+    estimates.loc[is_extrapolated, wider.columns] = wider[is_extrapolated]
+    estimates.loc[is_extrapolated, "source"] = EXTRAPOLATED
+    estimates.loc[predictions.is_withheld, ["load", "lower", "upper", "held_out"]] = np.nan
+    estimates.loc[predictions.is_withheld, "source"] = WITHHELD
+    return estimates.assign(
+        share_known=predictions.share_known, why_withheld=predictions.why_withheld
+    )
+
+
+def _held_out_loads(
+    model: LoadModel, blind_logs: pd.Series, uncertainty: Uncertainty, loads: Array
+) -> Array:
+    """For a load that `model` was trained on, only its cross-validation has a blind prediction."""
+    earlier = earlier_predictions(model, blind_logs.index.to_numpy(), loads)
+    blind = uncertainty.back_transform(blind_logs)["load"]
+    return np.where(np.isnan(earlier), blind, earlier)
+
+
+def _evaluation(
+    model: LoadModel, sources: pd.Series, matched_by: str, reused: bool
+) -> dict[str, Any]:
+    """`sources` are those of the samples that need a prediction."""
+    notes = list(model.run["notes"])
+    if reason := why_no_skill(model.metrics):
+        notes.append(f"Every load was measured. A model would have been refused: {reason}.")
+    for source, caution in _CAUTIONS.items():
+        if len(samples := sources.index[sources == source]):
+            notes.append(f"{caution} ({len(samples)}): {listing(samples)}.")
+    run = model.run | {"notes": notes, "reused": reused, "matched_by": matched_by}
+    return fields_of(model, Evaluation) | {"run": run}
+
+
+def _uncertainty_within_subjects(measured: MeasuredSamples, estimator: str) -> Uncertainty | None:
     """Another sample of a measured subject is easier to predict than a new subject."""
-    repeated = np.bincount(measured.units)[measured.units] > 1
-    if repeated.sum() < MIN_MEASURED:
+    is_repeated = np.bincount(measured.units)[measured.units] > 1
+    if is_repeated.sum() < MIN_MEASURED:
         return None
     by_sample = replace(measured, units=np.arange(len(measured.units)))
-    errors = measured.logs - by_sample.held_out(by_sample.fold_fits(estimator))
-    return Spread.of(errors[repeated])
+    return Uncertainty.of(by_sample.cross_validate(estimator).errors[is_repeated])
 
 
-def _load_table(
-    loads: Array, estimates: Array, applied: pd.DataFrame, unsure: Array | bool = False
-) -> pd.DataFrame:
-    """`estimates` are each sample's predicted load, its interval, and its held-out prediction."""
-    is_measured, withheld = np.isfinite(loads), (applied["doubt"] != "").to_numpy()
-    estimates = np.where(withheld[:, None], np.nan, estimates)
-    values = np.where(is_measured[:, None], loads[:, None], estimates[:, :3])
-    table = pd.DataFrame(values, applied.index.rename("sample-id"), ["load", "lower", "upper"])
-    sources = np.select(
-        [is_measured, withheld, unsure], [MEASURED, WITHHELD, EXTRAPOLATED], PREDICTED
-    )
-    return table.assign(
-        source=sources.astype(object), held_out=estimates[:, 3], share_known=applied["known"]
-    )
+def _with_new_model(profiles: Profiles, loads: Array, settings: LoadSettings) -> _Estimation:
+    is_wanted = np.isnan(loads) & profiles.has_reads
+    trained = train(profiles, loads, settings, must_predict=bool(is_wanted.any()))
+    model = trained.model
+    predictions = apply_model(model, profiles, settings.options.level)
+
+    intervals = model.uncertainty.back_transform(predictions.log_loads)
+    is_familiar = is_wanted & trained.is_of_measured_unit
+    if is_familiar.any():
+        within_subjects = _uncertainty_within_subjects(trained.measured, settings.estimator)
+        if within_subjects is not None:
+            log_loads = predictions.log_loads[is_familiar]
+            intervals.loc[is_familiar] = within_subjects.back_transform(log_loads)
+
+    blind_logs = pd.Series(trained.held_out, profiles.table.samples)
+    held_out = _held_out_loads(model, blind_logs, model.uncertainty, loads)
+    estimates = _estimates(model, predictions, intervals, held_out)
+    sources = estimates["source"][is_wanted]
+    return _Estimation(_evaluation(model, sources, predictions.matched_by, reused=False), estimates)
+
+
+def _with_reused_model(
+    profiles: Profiles, loads: Array, settings: LoadSettings, fitted: LoadModel
+) -> _Estimation:
+    predictions = apply_model(fitted, profiles, settings.options.level)
+    model = checked_on_new_loads(fitted, profiles, loads, predictions, settings.options)
+    intervals = model.uncertainty.back_transform(predictions.log_loads)
+    held_out = _held_out_loads(fitted, predictions.log_loads, model.uncertainty, loads)
+    estimates = _estimates(model, predictions, intervals, held_out)
+    sources = estimates["source"][np.isnan(loads) & profiles.has_reads]
+    return _Estimation(_evaluation(model, sources, predictions.matched_by, reused=True), estimates)
+
+
+def _estimation(
+    profiles: Profiles, loads: Array, settings: LoadSettings, model: LoadModel | None
+) -> _Estimation:
+    if model is not None:
+        return _with_reused_model(profiles, loads, settings, model)
+    if np.isfinite(loads[profiles.has_reads]).all():
+        reason = profiles.with_samples(profiles.has_reads).why_too_few(settings.options)
+        if reason:
+            return _without_model(profiles, settings, reason)
+    return _with_new_model(profiles, loads, settings)
+
+
+def _with_measured_loads(estimates: pd.DataFrame, loads: Array) -> pd.DataFrame:
+    """The result's `loads`. A measured load is taken as exact."""
+    is_measured = np.isfinite(loads)
+    table = estimates.drop(columns="why_withheld").rename_axis("sample-id")
+    for column in ("load", "lower", "upper"):
+        table[column] = np.where(is_measured, loads, table[column])
+    table.loc[is_measured, "source"] = MEASURED
+    return table
 
 
 def _scaled(table: Table, loads: Array) -> biom.Table:
@@ -85,53 +169,16 @@ def _scaled(table: Table, loads: Array) -> biom.Table:
     return biom.Table(values, list(table.features), list(table.samples), table_id=ABSOLUTE_TABLE_ID)
 
 
-def _without_model(
-    profiles: Profiles, loads: Array, settings: LoadSettings, reason: str
-) -> tuple[dict[str, Any], pd.DataFrame, pd.Series]:
-    doubts = np.where(profiles.table.depths > 0, "", "no reads")
-    applied = pd.DataFrame({"known": np.nan, "doubt": doubts}, index=profiles.table.samples)
-    note = f"Every load was measured, and no model was tried. {reason}"
-    run = load_record(
-        settings, subjects=0, first_notes=[], notes=[note], reused=False, matched_by=None
-    )
-    table = _load_table(loads, np.full((len(loads), 4), np.nan), applied)
-    return no_evaluation() | {"run": run}, table, applied["doubt"]
-
-
-def _with_model(
-    profiles: Profiles, loads: Array, settings: LoadSettings, model: LoadModel | None
-) -> tuple[dict[str, Any], pd.DataFrame, pd.Series]:
-    wanted, reused = np.isnan(loads) & (profiles.table.depths > 0), model is not None
+def _require_one_way_to_loads(settings: LoadSettings, model: LoadModel | None) -> None:
     if model is None:
-        trained = train(profiles, loads, settings, must_predict=bool(wanted.any()))
-        model = trained.model
-    applied, way = _apply(model, profiles, settings.options.level)
-    logs, earlier = (
-        applied["log"].to_numpy(),
-        model.held_out.set_index("sample-id").reindex(applied.index),
-    )
-    if reused:
-        model = checked_on_new_loads(model, profiles, loads, applied, settings)
-    estimates = model.spread.loads(logs)
-    # For a load that it was trained on, only the model's cross-validation has a blind prediction.
-    held_out = model.spread.loads(logs if reused else trained.held_out)[:, 0]
-    held_out = np.where(np.isclose(earlier["load"], loads, atol=0), earlier["predicted"], held_out)
-    if not reused and (familiar := wanted & trained.of_measured_unit).any():
-        spread = _spread_within_subjects(trained.measured, settings.estimator) or model.spread
-        estimates[familiar] = spread.loads(logs[familiar])
-    unsure = (applied["known"] < model.domain.least_known).to_numpy()
-    estimates[unsure] = Spread(model.spread.variance, 2 * model.spread.margin).loads(logs[unsure])
-
-    table = _load_table(loads, np.column_stack([estimates, held_out]), applied, unsure)
-    notes = list(model.run["notes"])
-    if reason := lack_of_skill(model.metrics):
-        notes.append(f"Every load was measured. A model would have been refused: {reason}.")
-    for source, meaning in _CAUTIONS.items():
-        if len(samples := table.index[wanted & (table["source"] == source)]):
-            notes.append(f"{meaning} ({len(samples)}): {listing(samples)}.")
-    run = model.run | {"notes": notes, "reused": reused, "matched_by": way}
-    doubts = applied["doubt"].where(np.isnan(loads) | (profiles.table.depths == 0), "")
-    return fields_of(model, Evaluation) | {"run": run}, table, doubts
+        if settings.load_column is None:
+            raise InputError("Give `metadata` and its `load_column`, or a fitted `model`.")
+        return
+    names_another = settings.estimator not in (DEFAULT_ESTIMATOR, model.run["estimator"])
+    if names_another or settings.other_estimators:
+        raise InputError(
+            "A fitted `model` is not trained again. Leave out `estimator` and `compare`."
+        )
 
 
 def run_estimation(
@@ -141,33 +188,20 @@ def run_estimation(
     model: LoadModel | None,
     settings: LoadSettings,
 ) -> AbsoluteAbundanceResult:
+    _require_one_way_to_loads(settings, model)
     options = settings.options
-    load_column = settings.load_column
-    if model is None and load_column is None:
-        raise InputError("Give `metadata` and its `load_column`, or a fitted `model`.")
-    if model is not None and (
-        settings.other_estimators
-        or settings.estimator not in (DEFAULT_ESTIMATOR, model.run["estimator"])
-    ):
-        raise InputError(
-            "A fitted `model` is not trained again. Leave out `estimator` and `compare`."
-        )
     with using_threads(options.n_jobs):
-        columns = [] if load_column is None else [load_column]
+        columns = [] if settings.load_column is None else [settings.load_column]
         profiles = read_profiles(table, metadata, columns, taxonomy, options)
-        collapsed, has_reads = profiles.collapsed(options.level).table, profiles.table.depths > 0
-        loads = np.full(len(has_reads), np.nan)
-        if load_column is not None:
-            loads = read_measurements(profiles.metadata[load_column])
-        reason = ""
-        if model is None and np.isfinite(loads[has_reads]).all():
-            reason = too_few(profiles.with_samples(has_reads), options.subject)
-        evaluation, rows, doubts = (
-            _without_model(profiles, loads, settings, reason)
-            if reason
-            else _with_model(profiles, loads, settings, model)
-        )
-        doubts = doubts[doubts != ""]
-        evaluation["dropped"] = frame("dropped", ["sample"] * len(doubts), doubts.index, doubts)
-        scaled = _scaled(collapsed, rows["load"].to_numpy())
-    return AbsoluteAbundanceResult(**evaluation, loads=rows, table=scaled)
+        collapsed = profiles.collapsed(options.level).table
+        if settings.load_column is None:
+            measured = np.full(len(profiles.metadata), np.nan)
+        else:
+            measured = read_measurements(profiles.metadata[settings.load_column])
+
+        evaluation, estimates = _estimation(profiles, measured, settings, model)
+        loads = _with_measured_loads(estimates, measured)
+        reasons = estimates["why_withheld"][loads["load"].isna() | ~profiles.has_reads]
+        evaluation["dropped"] = dropped_samples(reasons.index, reasons)
+        scaled = _scaled(collapsed, loads["load"].to_numpy())
+    return AbsoluteAbundanceResult(**evaluation, loads=loads, table=scaled)

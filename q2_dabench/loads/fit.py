@@ -1,30 +1,38 @@
 """Fits a model of microbial load to the samples that have one, and evaluates it."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import biom
 import numpy as np
 import pandas as pd
 
-from ..results.load_tables import frame
+from ..results.load_tables import dropped_samples, typed_table
 from ..results.record import run_record
 from ..runtime.arrays import Array
 from ..runtime.threads import using_threads
-from ..study.errors import InputError, listing
-from ..study.options import Options
-from . import evaluation
+from ..study.errors import InputError
+from .evaluation import evaluate, importance, learning_curve
 from .inputs import Profiles, read_profiles
-from .intervals import Spread
+from .intervals import Uncertainty
 from .measurements import read_measurements
 from .model import Domain, LoadModel
 from .repeated_sampling import repeated_sampling_notes
 from .scores import require_skill
-from .settings import MIN_MEASURED, MIN_SUBJECTS, LoadSettings
-from .training import Measured
-from .views import Composition
+from .settings import LoadSettings
+from .training import NOT_MEASURED, CrossValidation, MeasuredSamples, training_composition
 
-NOMINAL_DEPTH = 1e5  # Proportions have no depth, so all samples get this one.
+HISTOGRAM_NOTE = (
+    "`hist-gradient-boosting` was fitted by XGBoost, with the settings that the original study "
+    "gave scikit-learn's HistGradientBoostingRegressor. That class would give somewhat other loads."
+)
+
+
+class Trained(NamedTuple):
+    model: LoadModel
+    measured: MeasuredSamples
+    # Of every sample, measured or not:
+    held_out: Array  # Its log load, by a fold's model that did not see its subject.
+    is_of_measured_unit: Array
 
 
 def load_record(settings: LoadSettings, **findings: Any) -> dict[str, Any]:
@@ -37,98 +45,74 @@ def load_record(settings: LoadSettings, **findings: Any) -> dict[str, Any]:
     )
 
 
-def too_few(measured: Profiles, subject: str | None) -> str:
-    """Why these samples cannot train and test a model. Empty if they can."""
-    samples = measured.table.samples
-    if len(samples) < MIN_MEASURED:
-        return (
-            f"Too few samples have both reads and a measured load: {len(samples)} "
-            f"({listing(samples) or 'none'}). Fitting and testing a model needs {MIN_MEASURED}."
-        )
-    if measured.units(subject).max() + 1 < MIN_SUBJECTS:
-        return (
-            "Too few subjects have a measured load: "
-            f"{listing(measured.metadata[subject].unique())}. "
-            f"Testing a model on new subjects needs {MIN_SUBJECTS}."
-        )
-    return ""
+def _model_record(
+    profiles: Profiles, measured: MeasuredSamples, settings: LoadSettings
+) -> dict[str, Any]:
+    """The report opens with `first_notes`."""
+    warnings = []
+    if settings.options.subject is None:
+        warnings = repeated_sampling_notes(profiles, measured.composition)
+    notes = list(warnings)
+    if "hist-gradient-boosting" in (settings.estimator, *settings.other_estimators):
+        notes.append(HISTOGRAM_NOTE)
+    return load_record(settings, subjects=measured.unit_count, first_notes=warnings, notes=notes)
 
 
-def _composition(profiles: Profiles) -> Composition:
-    data = Composition.of(profiles.table)
-    return (
-        data
-        if profiles.are_reads
-        else replace(data, depths=np.full(len(data.depths), NOMINAL_DEPTH))
+def _domain(validation: CrossValidation, are_reads: bool, level: str | None) -> Domain:
+    depths = validation.measured.composition.depths
+    share_known = validation.share_known
+    return Domain(
+        level=level,
+        are_reads=are_reads,
+        typical_depth=float(np.median(depths)),
+        least_depth=float(depths.min()),
+        median_known=float(np.quantile(share_known, 0.5)),
+        low_known=float(np.quantile(share_known, 0.05)),
     )
 
 
-def as_measured(profiles: Profiles, loads: Array, options: Options) -> Measured:
-    units = profiles.units(options.subject)
-    return Measured(_composition(profiles), np.log(loads), units, options.random_seed)
-
-
-class Trained(NamedTuple):
-    model: LoadModel
-    measured: Measured
-    held_out: Array  # Every sample's log load, by a fold's model that did not see its subject.
-    of_measured_unit: Array
+def _as_measured_units(units: Array, is_measured: Array, measured: MeasuredSamples) -> Array:
+    """All samples' `units`, in the codes that they have among the measured samples."""
+    codes = np.full(units.max() + 1, NOT_MEASURED)
+    codes[units[is_measured]] = measured.units
+    return codes[units]
 
 
 def train(profiles: Profiles, loads: Array, settings: LoadSettings, must_predict: bool) -> Trained:
     """`profiles` are not yet collapsed, and `loads` are NaN where they were not measured."""
-    options, estimator = settings.options, settings.estimator
-    usable = np.isfinite(loads) & (profiles.table.depths > 0)
-    empty = profiles.table.samples[profiles.table.depths == 0]
+    options = settings.options
+    is_measured = np.isfinite(loads) & profiles.has_reads
     everyone = profiles.collapsed(options.level).merged_by_name(options.level)
-    profiles = everyone.with_samples(usable)
-    if reason := too_few(profiles, options.subject):
+    training = everyone.with_samples(is_measured)
+    if reason := training.why_too_few(options):
         raise InputError(f"{reason} Measure more, or reuse a fitted `model`.")
-    measured = as_measured(profiles, loads[usable], options)
-    features, depths = profiles.table.features, measured.data.depths
+    measured = MeasuredSamples.of(training, loads[is_measured], options)
 
-    fits = measured.fold_fits(estimator)
-    predicted = measured.held_out(fits)
-    others = {
-        name: measured.held_out(measured.fold_fits(name)) for name in settings.other_estimators
-    }
-    tables = evaluation.judge(measured, profiles.table.samples, {estimator: predicted} | others)
+    validation = measured.cross_validate(settings.estimator)
+    predictions = {settings.estimator: validation.held_out}
+    for estimator in settings.other_estimators:
+        predictions[estimator] = measured.cross_validate(estimator).held_out
+    tables = evaluate(measured, training.table.samples, predictions)
     if must_predict:
         require_skill(tables["metrics"])
-    shap = frame("importance")
-    if fits[0].booster is not None:
-        shap = evaluation.importance(measured, fits, features, profiles.taxa)
 
-    final = measured.fit(estimator)
-    notes = [] if options.subject is not None else repeated_sampling_notes(profiles, measured.data)
+    final = measured.fit(settings.estimator)
+    lineages = training.lineages.iloc[final.features]
+    empty_samples = profiles.table.samples[~profiles.has_reads]
     model = LoadModel(
         **tables,
-        learning_curve=evaluation.learning_curve(measured, estimator, predicted),
-        importance=shap,
-        dropped=frame("dropped", ["sample"] * len(empty), empty, ["no reads"] * len(empty)),
-        run=load_record(
-            settings, subjects=int(measured.units.max() + 1), first_notes=notes, notes=notes
-        ),
-        features=frame(
-            "features", features[final.features], profiles.lineages.iloc[final.features]
-        ),
+        learning_curve=learning_curve(validation, settings.estimator),
+        importance=importance(validation, training),
+        dropped=dropped_samples(empty_samples, ["no reads"] * len(empty_samples)),
+        run=_model_record(training, measured, settings),
+        features=typed_table("features", {"feature-id": lineages.index, "lineage": lineages}),
         members=final.members,
-        domain=Domain(
-            options.level,
-            profiles.are_reads,
-            float(np.median(depths)),
-            float(depths.min()),
-            *np.quantile(measured.share_known(fits), [0.5, 0.05]).tolist(),
-        ),
-        spread=Spread.of(measured.logs - predicted),
+        domain=_domain(validation, training.are_reads, options.level),
+        uncertainty=Uncertainty.of(validation.errors),
     )
-    units = everyone.units(options.subject)
-    codes = np.full(units.max() + 1, -1)
-    codes[units[usable]] = measured.units
-    units = codes[units]
-    return Trained(
-        model, measured, measured.held_out_for(fits, _composition(everyone), units), units >= 0
-    )
+    units = _as_measured_units(everyone.units(options), is_measured, measured)
+    held_out = validation.held_out_for(training_composition(everyone), units)
+    return Trained(model, measured, held_out, is_of_measured_unit=units != NOT_MEASURED)
 
 
 def run_fit(
@@ -138,9 +122,7 @@ def run_fit(
     taxonomy: pd.Series | pd.DataFrame | None,
     settings: LoadSettings,
 ) -> LoadModel:
-    options = settings.options
-    with using_threads(options.n_jobs):
-        profiles = read_profiles(table, metadata, [load_column], taxonomy, options)
-        return train(
-            profiles, read_measurements(profiles.metadata[load_column]), settings, True
-        ).model
+    with using_threads(settings.options.n_jobs):
+        profiles = read_profiles(table, metadata, [load_column], taxonomy, settings.options)
+        loads = read_measurements(profiles.metadata[load_column])
+        return train(profiles, loads, settings, must_predict=True).model

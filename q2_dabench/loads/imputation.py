@@ -15,18 +15,21 @@ from ..stats.linear import independent_columns, least_squares
 from ..stats.mixed import stratify
 from ..study.design import Design
 from ..study.errors import InputError
+from .folds import renumbered
 from .intervals import NORMAL_MARGIN
 from .measurements import Loads
 from .settings import UNMEASURED_SD
 
-MIN_DF = 3
-PRIOR_DF = 4  # How far a group's own variance is pulled towards the pooled one.
-CORRELATIONS = np.linspace(0.01, 0.99, 50)
+MIN_DF = 3  # With fewer, a t distribution has no variance.
+PRIOR_DF = 4  # How far a group's variance is pulled towards the pooled one.
+MIN_VARIANCE = 1e-12  # For loads that the regression fits exactly.
+CORRELATIONS = np.linspace(0.01, 0.99, 50)  # Within a subject: a flat prior, on a grid.
+MIN_SHARE_PREDICTED = 0.5  # Of the measured samples, for the predictions to be a predictor.
 
 
 @dataclass(frozen=True)
 class Imputations:
-    logs: Array  # Draws by samples. Measured loads are the same in all.
+    log_loads: Array  # Draws by samples. Measured loads are the same in all.
     df: float  # The degrees of freedom behind the spread of the draws.
     basis: str  # What the groups' difference rests on: "measured", "imputed" or "assumed".
 
@@ -43,97 +46,133 @@ def _with_gaps_filled(values: Array, x: Array) -> Array:
 
 def _predictors(loads: Loads, design: Design) -> Array | None:
     """The regression's columns. None if the measured loads cannot tell the tested effect."""
-    known, tested = np.isfinite(loads.measured), design.matrix[:, design.tested_columns]
+    is_measured = np.isfinite(loads.measured)
+    tested = design.matrix[:, design.tested_columns]
     x = np.column_stack([design.nuisance, tested])
-    if not independent_columns(x[known])[-tested.shape[1] :].all():
+    is_estimable = independent_columns(x[is_measured])
+    if not is_estimable[-tested.shape[1] :].all():
         return None
-    predicted = np.isfinite(loads.held_out)
-    if (predicted & known).sum() >= 0.5 * known.sum() and (predicted & ~known).any():
-        guess = _with_gaps_filled(loads.held_out, x)
-        x = np.column_stack([x, guess - guess.mean()])
-    x = x[:, independent_columns(x[known])]
-    return x if _residual_df(x, known, design) >= MIN_DF else None
+    is_predicted = np.isfinite(loads.held_out)
+    can_be_learned = (is_predicted & is_measured).sum() >= MIN_SHARE_PREDICTED * is_measured.sum()
+    can_be_used = (is_predicted & ~is_measured).any()
+    if can_be_learned and can_be_used:
+        predictions = _with_gaps_filled(loads.held_out, x)
+        x = np.column_stack([x, predictions - predictions.mean()])
+    x = x[:, independent_columns(x[is_measured])]
+    return x if _residual_df(x, is_measured, design) >= MIN_DF else None
 
 
-def _residual_df(x: Array, known: Array, design: Design) -> int:
+def _residual_df(x: Array, is_measured: Array, design: Design) -> int:
     """Where whole subjects are compared, they are what counts."""
+    of_samples = int(is_measured.sum()) - x.shape[1]
     if design.subjects is None or design.is_paired:
-        return int(known.sum()) - x.shape[1]
-    return min(
-        len(set(design.subjects[known])) - design.tested_columns.stop, known.sum() - x.shape[1]
-    )
+        return of_samples
+    of_subjects = len(set(design.subjects[is_measured])) - design.tested_columns.stop
+    return min(of_subjects, of_samples)
 
 
-def _draw_scales(residuals: Array, groups: Array, random: np.random.Generator) -> Array:
-    """Each sample's relative SD: loads often vary more among patients than among controls."""
-    known = np.isfinite(residuals)
-    squares = np.bincount(groups, np.where(known, residuals, 0) ** 2)
-    df = np.maximum(np.bincount(groups, known) - 1, 0)
-    pooled = squares.sum() / df.sum() + 1e-12
+def _draw_relative_sds(residuals: Array, groups: Array, random: np.random.Generator) -> Array:
+    """Per sample, its group's: loads often vary more among patients than among controls.
+
+    A group's variance has a scaled inverse chi-squared posterior, with the pooled one as its prior.
+    """
+    is_measured = np.isfinite(residuals)
+    squares = np.bincount(groups, np.where(is_measured, residuals, 0) ** 2)
+    df = np.maximum(np.bincount(groups, is_measured) - 1, 0)
+    pooled = squares.sum() / df.sum() + MIN_VARIANCE
     variances = (squares + PRIOR_DF * pooled) / random.chisquare(df + PRIOR_DF)
     return np.sqrt(variances / variances.mean())[groups]
 
 
-def _draw_ratio(y: Array, x: Array, subjects: Array, random: np.random.Generator) -> float:
+def _x_and_y(xy: Array) -> tuple[Array, Array]:
+    """A regression's columns and its response, which are transformed as one matrix."""
+    return xy[:, :-1], xy[:, -1]
+
+
+def _draw_variance_ratio(xy: Array, subjects: Array, random: np.random.Generator) -> float:
     """The subjects' variance over the samples', from its restricted likelihood."""
+    x, y = _x_and_y(xy)
     ratios = CORRELATIONS / (1 - CORRELATIONS)
-    codes = np.unique(subjects, return_inverse=True)[1]
-    deviance = stratify(np.tile(y - y.mean(), (len(ratios), 1)), x, codes).deviance(ratios)
+    once_per_ratio = np.tile(y - y.mean(), (len(ratios), 1))
+    deviance = stratify(once_per_ratio, x, renumbered(subjects)).deviance(ratios)
     deviance = np.nan_to_num(deviance, neginf=0)  # Equal loads fit perfectly at every ratio.
     return float(random.choice(ratios, p=special.softmax(-deviance / 2)))
 
 
+def _draw_coefficients(xy: Array, random: np.random.Generator) -> tuple[Array, float]:
+    """With the residual SD, for independent samples under a flat prior.
+
+    The variance is RSS / chi-squared. With x = QR, the coefficients are R^-1 (Q'y + noise).
+    """
+    x, y = _x_and_y(xy)
+    q, r = np.linalg.qr(x)
+    projected = q.T @ y
+    rss = np.sum(np.square(y - q @ projected))
+    sd = np.sqrt(rss / random.chisquare(len(y) - x.shape[1]))
+    return np.linalg.solve(r, projected + random.normal(0, sd, len(projected))), sd
+
+
 def _draw_from_regression(y: Array, x: Array, design: Design, random: np.random.Generator) -> Array:
-    known = np.isfinite(y)
+    """From y = x b + s (u + e), with s per group, u per subject and e per sample."""
+    is_measured = np.isfinite(y)
     groups = np.zeros(len(y), int) if design.is_numeric else design.tested.values
-    scales = _draw_scales(y - _fitted(y, x), groups, random)
-    scaled = (np.column_stack([x, y]) / scales[:, None])[known]
-    subjects, ratio = np.arange(len(y)), 0.0
-    if design.subjects is not None:
+    relative_sds = _draw_relative_sds(y - _fitted(y, x), groups, random)
+    xy = (np.column_stack([x, y]) / relative_sds[:, None])[is_measured]
+    if design.subjects is None:
+        subjects = np.arange(len(y))
+        ratio = 0.0
+    else:
         subjects = design.subjects
-        ratio = _draw_ratio(scaled[:, -1], scaled[:, :-1], subjects[known], random)
+        ratio = _draw_variance_ratio(xy, subjects[is_measured], random)
 
-    # Taking away part of each subject's mean makes its samples independent.
-    sizes = np.bincount(subjects, known)
-    sums = np.column_stack([np.bincount(subjects[known], own, len(sizes)) for own in scaled.T])
+    # The mean of a subject's n samples has 1 + n ratio times the variance of independent ones.
+    # Taking away 1 - 1 / sqrt(1 + n ratio) of that mean makes its samples independent.
+    measured_subjects = subjects[is_measured]
+    sizes = np.bincount(subjects, is_measured)
     inflation = 1 + ratio * sizes
-    taken = sums * ((1 - inflation**-0.5) / np.maximum(sizes, 1))[:, None]
-    white = scaled - taken[subjects[known]]
-    basis, triangle = np.linalg.qr(white[:, :-1])
-    projected = basis.T @ white[:, -1]
-    rss = np.sum(np.square(white[:, -1] - basis @ projected))
-    sd = np.sqrt(rss / random.chisquare(len(white) - x.shape[1]))
-    coefficients = np.linalg.solve(triangle, projected + random.normal(0, sd, len(projected)))
+    share_of_sum = (1 - inflation**-0.5) / np.maximum(sizes, 1)
+    sums = np.column_stack([np.bincount(measured_subjects, column, len(sizes)) for column in xy.T])
+    independent = xy - (sums * share_of_sum[:, None])[measured_subjects]
+    coefficients, sd = _draw_coefficients(independent, random)
 
-    shrunk = ratio / inflation
-    own = random.normal(shrunk * (sums @ np.r_[-coefficients, 1]), sd * np.sqrt(shrunk))
-    return x @ coefficients + scales * (own[subjects] + random.normal(0, sd, len(y)))
+    # Given those, u is normal, with the mean k (sum of residuals) and the variance k sd^2.
+    k = ratio / inflation
+    residual_sums = sums @ np.append(-coefficients, 1)  # Of y - x b.
+    subject_effects = random.normal(k * residual_sums, sd * np.sqrt(k))
+    noise = random.normal(0, sd, len(y))
+    return x @ coefficients + relative_sds * (subject_effects[subjects] + noise)
 
 
 def _draw_around_predictions(loads: Loads, design: Design, random: np.random.Generator) -> Array:
     """Nothing shows how far off a whole group is, so it may be as far as one sample, or twofold."""
-    sd = loads.interval_width / (2 * NORMAL_MARGIN)
-    shifts = random.normal(0, max(sd, UNMEASURED_SD), max(len(design.tested.levels), 1))
-    shared = shifts * design.matrix[:, 1] if design.is_numeric else shifts[design.tested.values]
-    guess = _with_gaps_filled(np.fmax(loads.measured, loads.predicted), design.matrix)
-    return guess + shared + random.normal(0, sd, len(guess))
+    sample_sd = loads.interval_width / (2 * NORMAL_MARGIN)
+    shared_sd = max(sample_sd, UNMEASURED_SD)
+    if design.is_numeric:
+        shared_errors = random.normal(0, shared_sd) * design.matrix[:, 1]
+    else:
+        by_group = random.normal(0, shared_sd, len(design.tested.levels))
+        shared_errors = by_group[design.tested.values]
+    best_guess = _with_gaps_filled(np.fmax(loads.measured, loads.predicted), design.matrix)
+    return best_guess + shared_errors + random.normal(0, sample_sd, len(best_guess))
 
 
 def impute(loads: Loads, design: Design, times: int, random: np.random.Generator) -> Imputations:
-    known = np.isfinite(loads.measured)
-    if known.all():
+    is_measured = np.isfinite(loads.measured)
+    if is_measured.all():
         return Imputations(np.tile(loads.measured, (times, 1)), np.inf, "measured")
     x = _predictors(loads, design)
     if x is not None:
         draws = [_draw_from_regression(loads.measured, x, design, random) for _ in range(times)]
-        df, basis = float(_residual_df(x, known, design)), "imputed"
+        df = float(_residual_df(x, is_measured, design))
+        basis = "imputed"
     elif np.isfinite(loads.predicted).any():
         draws = [_draw_around_predictions(loads, design, random) for _ in range(times)]
-        df, basis = np.inf, "assumed"
+        df = np.inf
+        basis = "assumed"
     else:
         raise InputError(
-            f"The {known.sum()} measured loads are too few, or leave out a group, so they cannot "
-            f"show how load changes with {design.tested.name!r}. Measure at least three samples "
-            "(or subjects) in each group, or predict the others with a fitted load model."
+            f"The {is_measured.sum()} measured loads are too few, or leave out a group, so they "
+            f"cannot show how load changes with {design.tested.name!r}. Measure at least three "
+            "samples (or subjects) in each group, or predict the others with a fitted load model."
         )
-    return Imputations(np.where(known, loads.measured, draws), df, basis)
+    return Imputations(np.where(is_measured, loads.measured, draws), df, basis)

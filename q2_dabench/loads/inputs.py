@@ -8,11 +8,15 @@ import pandas as pd
 
 from ..runtime.arrays import Array
 from ..study.columns import read_subjects
-from ..study.inputs import read_inputs
+from ..study.errors import InputError, listing
+from ..study.inputs import align_inputs
 from ..study.options import Options
 from ..study.table import Table, describe_values, read_table
-from ..study.taxonomy import collapse, read_lineages, readable_name
+from ..study.taxonomy import collapse, readable_name
 from .matching import taxon_keys
+from .settings import MIN_MEASURED, MIN_SUBJECTS
+
+ADVICE_ON_CATEGORICAL = ", or name the column in `categorical`"
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,15 @@ class Profiles:
     lineages: pd.Series
     metadata: pd.DataFrame
     are_reads: bool
+
+    @property
+    def has_reads(self) -> Array:
+        return self.table.depths > 0
+
+    @property
+    def taxa(self) -> Array:
+        names = {lineage: readable_name(lineage) for lineage in set(self.lineages)}
+        return self.lineages.map(names).to_numpy()
 
     def with_samples(self, chosen: Array) -> "Profiles":
         return replace(self, table=self.table.with_samples(chosen), metadata=self.metadata[chosen])
@@ -39,14 +52,32 @@ class Profiles:
         table = self.table.summed_by(first.to_numpy())
         return replace(self, table=table, lineages=self.lineages[table.features])
 
-    @property
-    def taxa(self) -> Array:
-        return self.lineages.map({own: readable_name(own) for own in set(self.lineages)}).to_numpy()
-
-    def units(self, subject: str | None) -> Array:
-        if subject is None:
+    def units(self, options: Options) -> Array:
+        """Codes of what is held out whole: subjects, or else the samples themselves."""
+        if options.subject is None:
             return np.arange(len(self.metadata))
-        return read_subjects(self.metadata[subject], Options())
+        try:
+            return read_subjects(self.metadata[options.subject], options)
+        except InputError as error:
+            if "categorical" in options.offered:
+                raise
+            raise InputError(str(error).replace(ADVICE_ON_CATEGORICAL, "")) from None
+
+    def why_too_few(self, options: Options) -> str:
+        """Why these measured samples cannot train and test a model. Empty if they can."""
+        samples = self.table.samples
+        if len(samples) < MIN_MEASURED:
+            return (
+                f"Too few samples have both reads and a measured load: {len(samples)} "
+                f"({listing(samples) or 'none'}). Fitting and testing a model needs {MIN_MEASURED}."
+            )
+        if len(set(self.units(options))) < MIN_SUBJECTS:
+            return (
+                "Too few subjects have a measured load: "
+                f"{listing(self.metadata[options.subject].unique())}. "
+                f"Testing a model on new subjects needs {MIN_SUBJECTS}."
+            )
+        return ""
 
 
 def read_profiles(
@@ -56,10 +87,10 @@ def read_profiles(
     taxonomy: pd.Series | pd.DataFrame | None,
     options: Options,
 ) -> Profiles:
+    """There need be no metadata if no column is named."""
+    checked = read_table(table)
     if metadata is None and not columns and options.subject is None:
-        metadata = pd.DataFrame(index=read_table(table).samples)
-    inputs = read_inputs(table, metadata, columns, taxonomy, options)
-    lineages = pd.Series("", index=inputs.table.features)
-    if taxonomy is not None:
-        lineages = read_lineages(taxonomy, inputs.table.features)
-    return Profiles(inputs.table, lineages, inputs.metadata, describe_values(inputs.table)[0])
+        metadata = pd.DataFrame(index=checked.samples)
+    inputs = align_inputs(checked, metadata, columns, taxonomy, options)
+    are_reads, _ = describe_values(inputs.table)
+    return Profiles(inputs.table, inputs.lineages, inputs.metadata, are_reads)

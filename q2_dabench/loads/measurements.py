@@ -1,7 +1,6 @@
 """Loads as the user gives them: checked, and in the order of the table's samples."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,30 +13,35 @@ from ..study.table import unique_text
 
 SOURCES = ("measured", "predicted", "extrapolated", "withheld")
 MEASURED, PREDICTED, EXTRAPOLATED, WITHHELD = SOURCES
+NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
+WORDS_FOR_MISSING = MISSING_SPELLINGS | {"none", "nd", "n.d.", "-"}
 
 
 def read_measurements(cells: pd.Series) -> Array:
     """Positive numbers, and NaN where a cell is empty."""
-    given, text = has_value(cells), cells.astype(object).astype(str).str.strip()
-    is_number = text.str.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-    loads = text.where(given & is_number, "nan").to_numpy(dtype=object).astype(float)
+    is_given = has_value(cells)
+    text = cells.astype(object).astype(str).str.strip()
+    numbers = text.where(is_given & text.str.fullmatch(NUMBER), "nan")
+    loads = numbers.to_numpy(dtype=object).astype(float)
     faults = {
         "zero, which has no logarithm. Empty the cell if the measurement failed or fell below "
         "the detection limit": loads == 0,
         "negative. Give the load itself, not its logarithm or a code for missing": loads < 0,
         "a word for missing. Leave the cell empty if the load was not measured": (
-            text.str.casefold().isin(MISSING_SPELLINGS | {"none", "nd", "n.d.", "-"})
+            text.str.casefold().isin(WORDS_FOR_MISSING)
         ),
         "written with a comma, which could mark decimals or thousands. Write 1.5e10 or "
         "15000000000": text.str.contains(","),
         "not a finite number. Write plain numbers, such as 1.5e10": ~np.isfinite(loads),
     }
     problems = []
+    unexplained = is_given  # A cell is named under the first fault that it has.
     for fault, applies in faults.items():
-        if (chosen := given & np.asarray(applies, bool)).any():
-            values = listing(text[chosen].unique(), 3)
-            problems.append(f"In samples {listing(cells.index[chosen])} it is {values}: {fault}.")
-            given = given & ~chosen
+        faulty = unexplained & np.asarray(applies, bool)
+        if faulty.any():
+            values = listing(text[faulty].unique(), 3)
+            problems.append(f"In samples {listing(cells.index[faulty])} it is {values}: {fault}.")
+            unexplained = unexplained & ~faulty
     if problems:
         raise InputError(f"The load {cells.name!r} cannot be used. {' '.join(problems)}")
     return loads
@@ -53,7 +57,7 @@ class Loads:
     interval_width: float  # The median width of the predictions' intervals; 0 without any.
 
 
-def _rows_of(loads: Any, samples: Array) -> pd.DataFrame:
+def _rows_of(loads: LoadResult | pd.DataFrame | pd.Series, samples: Array) -> pd.DataFrame:
     if isinstance(loads, LoadResult):
         loads = loads.loads
     elif isinstance(loads, pd.Series):
@@ -72,7 +76,7 @@ def _rows_of(loads: Any, samples: Array) -> pd.DataFrame:
     return rows.loc[samples]
 
 
-def read_loads(loads: Any, samples: Array) -> Loads:
+def read_loads(loads: LoadResult | pd.DataFrame | pd.Series, samples: Array) -> Loads:
     rows = _rows_of(loads, samples)
     logs = {
         name: np.log(read_measurements(rows[name])) if name in rows else np.full(len(rows), np.nan)
@@ -89,8 +93,8 @@ def read_loads(loads: Any, samples: Array) -> Loads:
     is_measured = (sources == MEASURED).to_numpy()
     widths = pd.Series(logs["upper"] - logs["lower"])[~is_measured].dropna()
     return Loads(
-        np.where(is_measured, logs["load"], np.nan),
-        np.where(is_measured, np.nan, logs["load"]),
-        logs["held_out"],
-        float(widths.median()) if len(widths) else 0.0,
+        measured=np.where(is_measured, logs["load"], np.nan),
+        predicted=np.where(is_measured, np.nan, logs["load"]),
+        held_out=logs["held_out"],
+        interval_width=float(widths.median()) if len(widths) else 0.0,
     )

@@ -5,29 +5,35 @@ from scipy.spatial.distance import pdist, squareform
 
 from ..runtime.randomness import stream
 from ..study.hints import looks_like_subjects
+from .composition import Composition
+from .folds import at_most
 from .inputs import Profiles
-from .views import Composition
 
 MAX_COMPARED = 1000
-TWIN_RATIO, TWIN_SHARE = 0.5, 0.25
+# A sample has a twin if its nearest neighbour is under half as far as its nearest quarter reaches.
+NEAREST_SHARE = 0.25
+TWIN_RATIO = 0.5
+MAX_SHARE_WITH_TWIN = 0.25
 
 
-def share_with_twin(data: Composition) -> float:
-    """The share of samples whose nearest neighbour is far closer than their nearest quarter."""
-    chosen = np.sort(stream(0, "twins").permutation(len(data.depths))[:MAX_COMPARED])
-    roots = data.take(chosen).dense(data.common_features()) ** 0.25
-    distances = np.sort(squareform(pdist(roots)), axis=1)[:, 1:]
-    return float(np.mean(distances[:, 0] < TWIN_RATIO * np.quantile(distances, 0.25, axis=1)))
+def share_with_twin(composition: Composition) -> float:
+    chosen = at_most(MAX_COMPARED, len(composition), stream(0, "twins"))
+    shares = composition.take(chosen).dense(composition.common_features())
+    fourth_roots = shares**0.25  # So that the few abundant taxa do not decide alone.
+    to_others = np.sort(squareform(pdist(fourth_roots)), axis=1)[:, 1:]
+    to_nearest = to_others[:, 0]
+    to_nearest_quarter = np.quantile(to_others, NEAREST_SHARE, axis=1)
+    return float(np.mean(to_nearest < TWIN_RATIO * to_nearest_quarter))
 
 
-def repeated_sampling_notes(profiles: Profiles, data: Composition) -> list[str]:
+def repeated_sampling_notes(profiles: Profiles, composition: Composition) -> list[str]:
     signs = [
         f"column {name!r} looks like a subject identifier, with {cells.nunique()} values for "
         f"{len(cells)} samples"
         for name, cells in profiles.metadata.items()
         if looks_like_subjects(cells)
     ]
-    if (share := share_with_twin(data)) > TWIN_SHARE:
+    if (share := share_with_twin(composition)) > MAX_SHARE_WITH_TWIN:
         signs.append(f"{share:.0%} of the samples have a very close neighbour in the table")
     if not signs:
         return []

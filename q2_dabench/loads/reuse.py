@@ -1,23 +1,25 @@
 """What can be checked when a load model meets a new table."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..runtime.arrays import Array
 from ..study.errors import InputError, listing
-from .evaluation import judge
-from .fit import as_measured, too_few
+from ..study.options import Options
+from .application import Predictions, earlier_predictions
+from .evaluation import evaluate
 from .inputs import Profiles
-from .intervals import Spread
+from .intervals import Uncertainty
 from .model import LoadModel
 from .scores import require_skill
-from .settings import LoadSettings
+from .training import MeasuredSamples
 
-FARTHEST_MARGINS = 2  # A median error of more interval margins than this is no bad luck.
-NOTICEABLY_LESS = 0.02
+MAX_MARGINS = 2  # A median error of more interval margins than this is no bad luck.
+# A table is of another kind if its median share of reads in the model is this far below the 5th
+# percentile in training. The allowance is for models that know nearly every read of their own.
+KNOWN_SHARE_ALLOWANCE = 0.02
 UNTESTED = (
     "The model was fitted earlier, and the accuracy shown here is that in its own study. "
     "With another population, laboratory or pipeline, the errors can be much larger, and all loads "
@@ -29,19 +31,19 @@ TESTED = (
 )
 
 
-def _require_overlap(model: LoadModel, profiles: Profiles, applied: pd.DataFrame) -> None:
-    if (applied["doubt"] != "").all():
+def _require_overlap(model: LoadModel, profiles: Profiles, predictions: Predictions) -> None:
+    if predictions.is_withheld.all():
         raise InputError(
             "No sample has enough of its reads in the model's features: the most is "
-            f"{applied['known'].max():.0%}. The model has "
+            f"{predictions.share_known.max():.0%}. The model has "
             f"{listing(model.features['feature-id'], 3)}, "
             f"and the table {listing(profiles.table.features, 3)}. To match by name, fit the model "
             "with `taxonomy` and `level`, and give this table's `taxonomy` here."
         )
 
 
-def _require_same_scale(errors: pd.Series, spread: Spread) -> None:
-    if len(errors) and abs(errors.median()) > FARTHEST_MARGINS * spread.margin:
+def _require_same_scale(errors: pd.Series, uncertainty: Uncertainty) -> None:
+    if len(errors) and abs(errors.median()) > MAX_MARGINS * uncertainty.margin:
         raise InputError(
             f"The measured loads of {listing(errors.index)} are typically "
             f"{np.exp(errors.median()):.3g} times the model's predictions, so the two cannot stand "
@@ -49,50 +51,65 @@ def _require_same_scale(errors: pd.Series, spread: Spread) -> None:
         )
 
 
+def _retested(
+    model: LoadModel, profiles: Profiles, loads: Array, predicted: Array, options: Options
+) -> LoadModel:
+    """With the scores and errors of these measured samples, which it never saw."""
+    measured = MeasuredSamples.of(profiles, loads, options)
+    tables = evaluate(measured, profiles.table.samples, {model.run["estimator"]: predicted})
+    # The warning of repeated sampling was about the scores that these replace.
+    notes = [note for note in model.run["notes"] if note not in model.run["first_notes"]]
+    run = model.run | {
+        "subject": options.subject,
+        "subjects": measured.unit_count,
+        "first_notes": [],
+        "notes": [*notes, TESTED],
+        "untested": False,
+    }
+    uncertainty = Uncertainty.of(measured.log_loads - predicted)
+    return replace(model, **tables, run=run, uncertainty=uncertainty)
+
+
+def _with_note(model: LoadModel, note: str) -> LoadModel:
+    return replace(model, run=model.run | {"notes": [*model.run["notes"], note]})
+
+
+def _untested(model: LoadModel, predictions: Predictions) -> LoadModel:
+    model = _with_note(replace(model, run=model.run | {"untested": True}), UNTESTED)
+    median_known = predictions.share_known.median()
+    if median_known >= model.domain.low_known - KNOWN_SHARE_ALLOWANCE:
+        return model
+    return _with_note(
+        replace(model, uncertainty=model.uncertainty.with_shared_error()),
+        f"The median sample has {median_known:.0%} of its reads in the model's "
+        f"features, against {model.domain.median_known:.0%} in training. This is another kind "
+        "of table, so the intervals were widened to allow for a shared twofold error.",
+    )
+
+
 def checked_on_new_loads(
-    model: LoadModel,
-    profiles: Profiles,
-    loads: Array,
-    applied: pd.DataFrame,
-    settings: LoadSettings,
+    model: LoadModel, profiles: Profiles, loads: Array, predictions: Predictions, options: Options
 ) -> LoadModel:
     """The model with its scores on this table, if enough loads are measured, or else as it was."""
     require_skill(model.metrics)
-    _require_overlap(model, profiles, applied)
-    trained = model.held_out.set_index("sample-id")["load"].reindex(applied.index)
-    comparable = np.isfinite(loads) & (applied["doubt"] == "").to_numpy()
-    errors = np.log(loads) - applied["log"]
-    _require_same_scale(errors[comparable], model.spread)
+    _require_overlap(model, profiles, predictions)
+    is_comparable = np.isfinite(loads) & ~predictions.is_withheld
+    errors = np.log(loads) - predictions.log_loads
+    _require_same_scale(errors[is_comparable], model.uncertainty)
 
-    new = comparable & ~np.isclose(trained, loads, atol=0)
-    tested, notes = profiles.with_samples(new), [UNTESTED]
-    if not too_few(tested, settings.options.subject):
-        measured = as_measured(tested, loads[new], settings.options)
-        predictions = {model.run["estimator"]: applied["log"].to_numpy()[new]}
-        tables = judge(measured, tested.table.samples, predictions)
+    is_new = is_comparable & np.isnan(earlier_predictions(model, profiles.table.samples, loads))
+    new_samples = profiles.with_samples(is_new)
+    if new_samples.why_too_few(options):
+        model = _untested(model, predictions)
+    else:
+        predicted = predictions.log_loads.to_numpy()[is_new]
+        model = _retested(model, new_samples, loads[is_new], predicted, options)
         if np.isnan(loads).any():
-            require_skill(tables["metrics"])
-        run: dict[str, Any] = model.run | {
-            "subject": settings.options.subject,
-            "first_notes": [],
-            "notes": [],
-        }
-        run["subjects"] = int(measured.units.max() + 1)
-        model = replace(model, **tables, run=run, spread=Spread.of(errors[new].to_numpy()))
-        notes = [TESTED]
-    elif applied["known"].median() < model.domain.low_known - NOTICEABLY_LESS:
-        model = replace(model, spread=model.spread.widened())
-        notes.append(
-            f"The median sample has {applied['known'].median():.0%} of its reads in the model's "
-            f"features, against {model.domain.median_known:.0%} in training. This is another kind "
-            "of table, so the intervals were widened to allow for a shared twofold error."
-        )
+            require_skill(model.metrics)
     if model.domain.are_reads and not profiles.are_reads:
-        notes.append(
+        model = _with_note(
+            model,
             "The model was fitted to read counts, and this table holds proportions. Every sample "
-            f"was given the training samples' median depth, {model.domain.typical_depth:,.0f}."
+            f"was given the training samples' median depth, {model.domain.typical_depth:,.0f}.",
         )
-    return replace(
-        model,
-        run=model.run | {"notes": [*model.run["notes"], *notes], "untested": UNTESTED in notes},
-    )
+    return model

@@ -27,6 +27,7 @@ COVERAGE = 0.9  # Of a predicted load's interval.
 UNMEASURED_SD = math.log(2)
 MIN_MEASURED = 20  # Four held-out samples in each of five folds.
 MIN_SUBJECTS = 5  # One in each fold.
+MIN_PREVALENCE = 0.1  # Of a feature that a load model uses, among its training samples.
 MAX_FEATURES = 1000  # A model uses the most abundant ones.
 BOOTSTRAP_DRAWS = 10_000
 MIN_BOOTSTRAP_DRAWS = 100

@@ -1,99 +1,160 @@
 """Fits an estimator to some of the measured samples, and predicts the others."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import xgboost
 
 from ..runtime.arrays import Array
 from ..runtime.randomness import stream
 from ..runtime.threads import parallel_map
-from .folds import FOLDS, assign_folds, renumbered
-from .learners import ENSEMBLE, LEARNERS, Training, shap_values
+from ..study.options import Options
+from .composition import Composition
+from .folds import FOLDS, assign_folds, first_of_each, renumbered
+from .inputs import Profiles
+from .learners import ENSEMBLE, LEARNERS
+from .learners.base import TrainingSet
+from .learners.boosting import shap_values
 from .predictors import Member, predict
 from .settings import DEFAULT_ESTIMATOR
-from .views import Composition, view
+from .views import VIEWS_PER_FEATURE, view
+
+NOMINAL_DEPTH = 1e5  # Proportions have no depth, so all samples get this one.
+NOT_MEASURED = -1  # In place of the code of a unit that has no measured sample.
+SEEDS = 2**31  # As many as the libraries accept.
+
+
+def training_composition(profiles: Profiles) -> Composition:
+    composition = Composition.of(profiles.table)
+    if profiles.are_reads:
+        return composition
+    return replace(composition, depths=np.full(len(composition), NOMINAL_DEPTH))
 
 
 @dataclass(frozen=True)
-class Fit:
-    features: Array
+class FittedEstimator:
+    features: Array  # Their positions in the table.
     members: tuple[Member, ...]
-    booster: Any  # XGBoost's own model, if it is a member.
+    booster: xgboost.Booster | None  # Of the member that gives SHAP values, if there is one.
 
-    def predict(self, data: Composition) -> Array:
-        return predict(self.members, data.dense(self.features), data.depths)
+    def predict(self, composition: Composition) -> Array:
+        return predict(self.members, composition.dense(self.features), composition.depths)
 
-    def shap(self, data: Composition) -> Array:
-        """Samples by features, each summed over its four views, and last the depth."""
-        values = shap_values(self.booster, view("five", data.dense(self.features), data.depths))
-        own = values[:, :-1].reshape(len(values), 4, -1).sum(axis=1)
-        return np.column_stack([own, values[:, -1]])
+    def shap(self, composition: Composition) -> Array:
+        """Samples by features, each summed over its views, and last the depth."""
+        assert self.booster is not None
+        x = view("five", composition.dense(self.features), composition.depths)
+        values = shap_values(self.booster, x)
+        of_depth = values[:, -1]
+        by_view = values[:, :-1].reshape(len(values), VIEWS_PER_FEATURE, -1)
+        return np.column_stack([by_view.sum(axis=1), of_depth])
 
 
 @dataclass(frozen=True)
-class Measured:
+class MeasuredSamples:
     """The samples that have a load. Units are subjects, or else the samples themselves."""
 
-    data: Composition
-    logs: Array
+    composition: Composition
+    log_loads: Array
     units: Array
     seed: int
 
-    def fit(self, estimator: str, chosen: Array | None = None) -> Fit:
-        """Everything that is learned, the choice of features too, comes from the chosen samples."""
-        chosen = np.ones(len(self.logs), bool) if chosen is None else chosen
-        data, y, units = self.data.take(chosen), self.logs[chosen], renumbered(self.units[chosen])
-        features, seed = data.common_features(), int(stream(self.seed, "learn").integers(2**31))
-        shares, members, booster = data.dense(features), [], None
-        for name, weight in (
-            ENSEMBLE if estimator == DEFAULT_ESTIMATOR else {estimator: 1}
-        ).items():
-            seen, learn = LEARNERS[name]
-            own = learn(Training(view(seen, shares, data.depths), y - y.mean(), units, seed))
-            offset = float(y.mean() + own.offset)
-            members.append(Member(name, seen, weight, own.kind, offset, own.arrays))
-            booster = booster if own.booster is None else own.booster
-        return Fit(features, tuple(members), booster)
+    @classmethod
+    def of(cls, profiles: Profiles, loads: Array, options: Options) -> "MeasuredSamples":
+        composition = training_composition(profiles)
+        return cls(composition, np.log(loads), profiles.units(options), options.random_seed)
 
     @property
+    def unit_count(self) -> int:
+        return int(self.units.max() + 1)
+
+    @cached_property
     def folds(self) -> Array:
         return assign_folds(self.units, stream(self.seed, "load folds"))
 
     @property
     def unit_folds(self) -> Array:
-        return self.folds[np.unique(self.units, return_index=True)[1]]
+        return self.folds[first_of_each(self.units)]
 
-    def fold_fits(self, estimator: str, among: Array | bool = True) -> list[Fit]:
-        return parallel_map(lambda k: self.fit(estimator, (self.folds != k) & among), range(FOLDS))
+    def take(self, chosen: Array) -> "MeasuredSamples":
+        units = renumbered(self.units[chosen])
+        return MeasuredSamples(
+            self.composition.take(chosen), self.log_loads[chosen], units, self.seed
+        )
 
-    def held_out(self, fits: list[Fit]) -> Array:
-        logs = np.empty(len(self.logs))
-        for k, fit in enumerate(fits):
-            logs[self.folds == k] = fit.predict(self.data.take(self.folds == k))
-        return logs
+    def fit(self, estimator: str) -> FittedEstimator:
+        """Everything that is learned, the choice of features too, comes from these samples."""
+        features = self.composition.common_features()
+        shares = self.composition.dense(features)
+        mean = float(self.log_loads.mean())
+        seed = int(stream(self.seed, "learn").integers(SEEDS))
+        weights = ENSEMBLE if estimator == DEFAULT_ESTIMATOR else {estimator: 1}
+        members = []
+        booster = None
+        for name, weight in weights.items():
+            learner = LEARNERS[name]
+            x = view(learner.view, shares, self.composition.depths)
+            learned = learner.fit(TrainingSet(x, self.log_loads - mean, self.units, seed))
+            members.append(Member(name, learner.view, weight, learned.kind, mean, learned.arrays))
+            if learned.booster is not None:
+                booster = learned.booster
+        return FittedEstimator(features, tuple(members), booster)
 
-    def held_out_for(self, fits: list[Fit], data: Composition, units: Array) -> Array:
-        """Predictions for other samples that are as blind as those for the measured ones.
+    def cross_validate(self, estimator: str, among: Array | bool = True) -> "CrossValidation":
+        """`among` limits the samples that are trained on. All are predicted."""
 
-        `units` are coded as ours, and -1 for a subject that has no measured sample.
-        """
-        folds = stream(self.seed, "unmeasured folds").integers(FOLDS, size=len(units))
-        folds = np.where(units < 0, folds, self.unit_folds[units])
-        return np.array([fit.predict(data) for fit in fits])[folds, np.arange(len(units))]
+        def fit_without(fold: int) -> FittedEstimator:
+            return self.take((self.folds != fold) & among).fit(estimator)
+
+        return CrossValidation(self, parallel_map(fit_without, range(FOLDS)))
 
     def mean_of_other_folds(self) -> Array:
-        return np.array([self.logs[self.folds != k].mean() for k in range(FOLDS)])[self.folds]
+        means = [self.log_loads[self.folds != fold].mean() for fold in range(FOLDS)]
+        return np.array(means)[self.folds]
 
-    def share_known(self, fits: list[Fit]) -> Array:
-        """Per held-out sample, the share of its reads that are in the model's features."""
-        shares = np.array([self.data.dense(fit.features).sum(axis=1) for fit in fits])
-        return shares[self.folds, np.arange(len(self.logs))]
-
-    def thinned(self, share: float) -> Array:
+    def subsample(self, share: float) -> Array:
         """That share of every fold's units, or at least one. Smaller shares lie within larger."""
         unit_folds = self.unit_folds
         draws = pd.Series(stream(self.seed, "learning curve").random(len(unit_folds)))
-        ranks = draws.groupby(unit_folds).rank().to_numpy()
-        return (ranks <= np.ceil(share * np.bincount(unit_folds)[unit_folds]))[self.units]
+        rank_in_fold = draws.groupby(unit_folds).rank().to_numpy()
+        fold_sizes = np.bincount(unit_folds)[unit_folds]
+        is_chosen = rank_in_fold <= np.ceil(share * fold_sizes)
+        return is_chosen[self.units]
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    measured: MeasuredSamples
+    fits: list[FittedEstimator]  # Each was fitted without the fold of its number.
+
+    @cached_property
+    def held_out(self) -> Array:
+        """Each measured sample's log load, by the fit that did not see it."""
+        log_loads = np.empty(len(self.measured.log_loads))
+        for fold, fit in enumerate(self.fits):
+            in_fold = self.measured.folds == fold
+            log_loads[in_fold] = fit.predict(self.measured.composition.take(in_fold))
+        return log_loads
+
+    @property
+    def errors(self) -> Array:
+        return self.measured.log_loads - self.held_out
+
+    @property
+    def share_known(self) -> Array:
+        """Per held-out sample, the share of its reads that are in the model's features."""
+        composition = self.measured.composition
+        by_fit = np.array([composition.dense(fit.features).sum(axis=1) for fit in self.fits])
+        return by_fit[self.measured.folds, np.arange(len(composition))]
+
+    def held_out_for(self, composition: Composition, units: Array) -> Array:
+        """Predictions for any samples that are as blind as those for the measured ones.
+
+        `units` are coded as those of the measured samples, or are `NOT_MEASURED`.
+        """
+        any_fold = stream(self.measured.seed, "unmeasured folds").integers(FOLDS, size=len(units))
+        folds = np.where(units == NOT_MEASURED, any_fold, self.measured.unit_folds[units])
+        by_fit = np.array([fit.predict(composition) for fit in self.fits])
+        return by_fit[folds, np.arange(len(units))]

@@ -1,116 +1,114 @@
 """Whether absolute abundances predict a host variable better than relative ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import product
-from typing import Any
+from typing import NamedTuple
 
 import biom
 import numpy as np
 import pandas as pd
 
-from ..loads.fit import too_few
-from ..loads.folds import FOLDS
+from ..loads.composition import Composition
 from ..loads.inputs import Profiles, read_profiles
-from ..loads.measurements import read_loads
+from ..loads.measurements import Loads, read_loads
 from ..loads.repeated_sampling import repeated_sampling_notes
 from ..loads.settings import (
     MAX_BOOTSTRAP_DRAWS,
+    MIN_BOOTSTRAP_DRAWS,
     PHENOTYPE_MODELS,
     REPRESENTATIONS,
 )
-from ..loads.views import ADDED_SHARE, Composition
-from ..results.load_tables import frame
+from ..results.load_tables import dropped_samples
 from ..results.loads import LoadResult, RepresentationResult
 from ..results.record import run_record
 from ..runtime.arrays import Array
-from ..runtime.threads import parallel_map, using_threads
+from ..runtime.threads import using_threads
 from ..study.checks import require_choice, require_whole
-from ..study.columns import Variable, has_value, read_variable
-from ..study.errors import InputError, listing
-from ..study.options import Options
-from . import models as phenotype_models
+from ..study.columns import has_value, read_variable
+from ..study.errors import InputError
+from ..study.options import Options, distinct_names
 from . import tables
-from .models import INNER_FOLDS, Task
-from .scores import Scorer
+from .cross_validation import HostData, Trial
+from .target import Target, checked_target
 
 
-@dataclass(frozen=True)
-class _CrossValidation:
-    data: Composition
+class _Usable(NamedTuple):
+    """The samples that have reads, a load and a value to predict."""
+
+    profiles: Profiles
     loads: Array
-    task: Task
-    min_prevalence: float
+    predicted_loads: int  # How many of them were not measured.
+    dropped: pd.DataFrame  # The other samples.
 
-    def _fold(self, model: str, representation: str, held: Array) -> tuple[Array, pd.Series]:
-        features = self.data.take(~held).common_features(self.min_prevalence)
-        # The study's log(1 + x), in a unit that leaves the load as the only difference.
-        scale = self.loads / np.median(self.loads[~held]) if representation == "absolute" else 1
-        x = np.log1p(self.data.dense(features).T * scale / ADDED_SHARE).T
-        training = self.task.take(~held)
-        fitted = phenotype_models.fit(model, x[~held], training)
-        chosen = phenotype_models.most_related(x[~held], training)
-        losses = phenotype_models.permutation_importance(
-            fitted, x[held], self.task.take(held), chosen
+
+def _usable(profiles: Profiles, given: Loads, column: str, options: Options) -> _Usable:
+    is_predicted = np.isnan(given.measured)
+    loads = np.exp(np.where(is_predicted, given.predicted, given.measured))
+    faults = {
+        f"no value in {column}": ~has_value(profiles.metadata[column]),
+        "no reads": ~profiles.has_reads,
+        "no load": np.isnan(loads),
+    }
+    reasons = np.select(list(faults.values()), list(faults), "")
+    is_usable = reasons == ""
+    usable = profiles.with_samples(is_usable)
+    if reason := usable.why_too_few(options):
+        raise InputError(f"{reason} Only samples with a value in {column!r} count.")
+    dropped = dropped_samples(profiles.table.samples[~is_usable], reasons[~is_usable].tolist())
+    return _Usable(usable, loads[is_usable], int(is_predicted[is_usable].sum()), dropped)
+
+
+def _trials(models: Sequence[str] | None, target: Target) -> list[Trial]:
+    offered = list(PHENOTYPE_MODELS)
+    if target.is_numeric:
+        offered.remove("logistic-regression")
+    chosen = distinct_names(models) or offered
+    for model in chosen:
+        require_choice("models", model, offered)
+    return [
+        Trial(model, representation)
+        for model in offered
+        if model in chosen
+        for representation in REPRESENTATIONS
+    ]
+
+
+def _notes(usable: _Usable, composition: Composition, options: Options) -> list[str]:
+    notes = []
+    if options.subject is None:
+        notes += repeated_sampling_notes(usable.profiles, composition)
+    if usable.predicted_loads:
+        notes.append(
+            f"{usable.predicted_loads} of the {len(usable.loads)} loads were predicted from the "
+            "table, and so hold nothing that the relative abundances do not. That pulls the two "
+            "representations together."
         )
-        outputs = phenotype_models.outputs(fitted, x[held], self.task.classes)
-        return outputs, pd.Series(losses, features[chosen]).dropna()
-
-    def run(self, model: str, representation: str) -> tuple[Scorer, pd.Series]:
-        folds, outputs = self.task.folds(FOLDS), np.empty(self.task.targets.shape)
-        parts = parallel_map(lambda k: self._fold(model, representation, folds == k), range(FOLDS))
-        for k, (own, _) in enumerate(parts):
-            outputs[folds == k] = own
-        losses = pd.concat([own for _, own in parts]).groupby(level=0).sum() / FOLDS
-        return Scorer(self.task.targets, outputs), losses.sort_values(
-            ascending=False, kind="stable"
-        )
-
-    def baseline(self) -> Scorer:
-        """The training folds' mean, or their largest group."""
-        folds, targets = self.task.folds(FOLDS), self.task.targets
-        means = np.array([targets[folds != k].mean(axis=0) for k in range(FOLDS)])[folds]
-        return Scorer(
-            targets, np.eye(len(means.T))[means.argmax(axis=1)] if self.task.classes else means
-        )
+    return notes
 
 
-def _task(variable: Variable, profiles: Profiles, options: Options) -> Task:
-    if not np.ptp(variable.values):
-        raise InputError(f"Column {variable.name!r} has one value, so there is nothing to predict.")
-    task = Task(
-        variable.values, len(variable.levels), profiles.units(options.subject), options.random_seed
+def _compare(
+    usable: _Usable, column: str, models: Sequence[str] | None, bootstrap: int, options: Options
+) -> RepresentationResult:
+    profiles = usable.profiles
+    variable = read_variable(profiles.metadata[column], options)
+    target = checked_target(variable, profiles.units(options), options)
+    composition = Composition.of(profiles.table)
+    data = HostData(composition, usable.loads, target, options.min_prevalence)
+    trials = {trial: data.cross_validate(trial) for trial in _trials(models, target)}
+    return RepresentationResult(
+        differences=tables.differences(trials, target, bootstrap, options.alpha),
+        scores=tables.scores(trials, data.baseline()),
+        predictions=tables.predictions(trials, target, variable.levels, profiles.table.samples),
+        importance=tables.importance(trials, profiles),
+        dropped=usable.dropped,
+        run=run_record(
+            options,
+            column=column,
+            levels=variable.levels,
+            bootstrap=bootstrap,
+            samples=len(usable.loads),
+            notes=_notes(usable, composition, options),
+        ),
     )
-    units = np.array([len(set(task.units[task.y == code])) for code in range(task.classes)])
-    for training in (task.take(task.folds(FOLDS) != k) for k in range(FOLDS) if task.classes):
-        for k in range(INNER_FOLDS):
-            units *= training.targets[training.folds(INNER_FOLDS) != k].any(axis=0)
-    if len(small := np.array(variable.levels)[units < FOLDS]):
-        raise InputError(
-            f"Column {variable.name!r} has groups too small for every fold to hold them: "
-            f"{listing(small)}. Each needs {FOLDS} {'subjects' if options.subject else 'samples'} "
-            "or more. Merge them with others, or empty their cells."
-        )
-    return task
-
-
-def _models(models: Sequence[str] | None, task: Task) -> list[str]:
-    offered = PHENOTYPE_MODELS if task.classes else PHENOTYPE_MODELS[:-1]
-    chosen = [models] if isinstance(models, str) else models or offered
-    for name in chosen:
-        require_choice("models", name, offered)
-    return [name for name in offered if name in chosen]
-
-
-def _loads_of(profiles: Profiles, loads: Any, load_column: str | None) -> tuple[Array, Array]:
-    """Each sample's load, and which are predictions."""
-    if (loads is None) == (load_column is None):
-        raise InputError("Give either `loads` or the metadata's `load_column`.")
-    given = read_loads(
-        profiles.metadata[load_column] if loads is None else loads, profiles.table.samples
-    )
-    predicted = np.isnan(given.measured)
-    return np.exp(np.where(predicted, given.predicted, given.measured)), predicted
 
 
 def run_comparison(
@@ -124,55 +122,15 @@ def run_comparison(
     bootstrap: int,
     options: Options,
 ) -> RepresentationResult:
-    require_whole("bootstrap", bootstrap, 100, MAX_BOOTSTRAP_DRAWS)
+    require_whole("bootstrap", bootstrap, MIN_BOOTSTRAP_DRAWS, MAX_BOOTSTRAP_DRAWS)
+    if (loads is None) == (load_column is None):
+        raise InputError("Give either `loads` or the metadata's `load_column`.")
     with using_threads(options.n_jobs):
-        named = [column] if load_column is None else [column, load_column]
-        profiles = read_profiles(table, metadata, named, taxonomy, options).collapsed(options.level)
-        values, predicted = _loads_of(profiles, loads, load_column)
-        faults = [
-            ~has_value(profiles.metadata[column]),
-            profiles.table.depths == 0,
-            np.isnan(values),
-        ]
-        reasons = np.select(faults, [f"no value in {column}", "no reads", "no load"], "")
-        kept, samples = reasons == "", profiles.table.samples
-        dropped = frame(
-            "dropped", ["sample"] * np.sum(~kept), samples[~kept], reasons[~kept].tolist()
-        )
-        profiles = profiles.with_samples(kept)
-        if reason := too_few(profiles, options.subject):
-            raise InputError(f"{reason} Only samples with a value in {column!r} count.")
-        variable, data = (
-            read_variable(profiles.metadata[column], options),
-            Composition.of(profiles.table),
-        )
-        task = _task(variable, profiles, options)
-        validation = _CrossValidation(data, values[kept], task, options.min_prevalence)
-        runs = {
-            key: validation.run(*key) for key in product(_models(models, task), REPRESENTATIONS)
-        }
-        scorers = {key: scorer for key, (scorer, _) in runs.items()}
-        scores = tables.scores(scorers, validation.baseline())
-        differences = tables.differences(scorers, scores, task, bootstrap, options.alpha)
-        notes = [] if options.subject is not None else repeated_sampling_notes(profiles, data)
-    if count := int(predicted[kept].sum()):
-        notes.append(
-            f"{count} of the {kept.sum()} loads were predicted from the table, and so hold nothing "
-            "that the relative abundances do not. That pulls the two representations together."
-        )
-    run = run_record(
-        options,
-        column=column,
-        levels=variable.levels,
-        bootstrap=bootstrap,
-        samples=kept.sum(),
-        notes=notes,
-    )
-    return RepresentationResult(
-        differences,
-        scores,
-        tables.predictions(scorers, variable, samples[kept], task),
-        tables.importance({key: losses for key, (_, losses) in runs.items()}, profiles),
-        dropped,
-        run,
-    )
+        columns = [column] if load_column is None else [column, load_column]
+        profiles = read_profiles(table, metadata, columns, taxonomy, options)
+        profiles = profiles.collapsed(options.level)
+        if loads is None:
+            loads = profiles.metadata[load_column]
+        given = read_loads(loads, profiles.table.samples)
+        usable = _usable(profiles, given, column, options)
+        return _compare(usable, column, models, bootstrap, options)

@@ -1,4 +1,7 @@
-"""Scores of held-out predictions of a host variable, for many bootstrap draws at once."""
+"""Scores of held-out predictions of a host variable, for many bootstrap draws at once.
+
+scikit-learn's metrics take one set of weights a call, which is too slow for 10,000 draws.
+"""
 
 from dataclasses import dataclass
 
@@ -11,73 +14,88 @@ from ..stats.rank_tests import rank_sum
 from ..stats.ranks import midranks
 
 DRAWS_AT_ONCE = 500
+DECIMALS = 12  # Of a difference in scores: equal ones must tie, whatever the rounding.
+MIN_VARIANCE_SHARE = 1e-12  # A draw with less of the variance holds one value, and has no R2.
 
 
 @dataclass(frozen=True)
 class Scorer:
     """Both arrays have a row per sample, and one column for a number or one per group."""
 
-    targets: Array
+    truth: Array
     outputs: Array
 
-    def _auc(self, weights: Array) -> Array:
-        """Each group against the rest. Ties count half."""
-        areas = []
-        for is_member, output in zip(self.targets.T, self.outputs.T, strict=True):
-            ties = membership(np.unique(output, return_inverse=True)[1])
-            inside, outside = (ties @ (weights * own).T for own in (is_member, 1 - is_member))
-            wins = np.sum(inside * (np.cumsum(outside, axis=0) - outside / 2), axis=0)
-            areas.append(wins / (inside.sum(axis=0) * outside.sum(axis=0)))
-        return np.array(areas)
-
     def scores(self, weights: Array) -> dict[str, Array]:
-        """`weights` are draws by samples: how often each sample was drawn."""
+        """Per draw. `weights` are draws by samples: how often each sample was drawn."""
         shares = weights / weights.sum(axis=1, keepdims=True)
-        if self.targets.shape[1] == 1:
-            y, errors = (
-                self.targets[:, 0] - self.targets.mean(),
-                (self.targets - self.outputs)[:, 0],
-            )
-            variance = shares @ y**2 - (shares @ y) ** 2
-            r2 = 1 - shares @ errors**2 / np.where(variance > 1e-12 * y.var(), variance, np.nan)
-            return {"r2": r2, "mae": shares @ np.abs(errors)}
-        called = np.eye(self.targets.shape[1])[self.outputs.argmax(axis=1)]
-        right, present = shares @ (called * self.targets), shares @ self.targets
-        f1 = 2 * right / (present + shares @ called)
+        if self.truth.shape[1] == 1:
+            return self._scores_of_numbers(shares)
+        return {"roc_auc": self._mean_auc(weights)} | self._scores_of_calls(shares)
+
+    def _scores_of_numbers(self, shares: Array) -> dict[str, Array]:
+        centred = self.truth[:, 0] - self.truth.mean()
+        errors = self.truth[:, 0] - self.outputs[:, 0]
+        variance = shares @ centred**2 - (shares @ centred) ** 2
+        variance = np.where(variance > MIN_VARIANCE_SHARE * centred.var(), variance, np.nan)
+        return {"r2": 1 - shares @ errors**2 / variance, "mae": shares @ np.abs(errors)}
+
+    def _scores_of_calls(self, shares: Array) -> dict[str, Array]:
+        calls = np.eye(self.truth.shape[1])[self.outputs.argmax(axis=1)]
+        # Draws by groups: the share of the samples that are in it, are called so, or both.
+        actual = shares @ self.truth
+        called = shares @ calls
+        correct = shares @ (calls * self.truth)
+        f1 = 2 * correct / (actual + called)
         return {
-            "roc_auc": self._auc(weights).mean(axis=0),
-            "accuracy": right.sum(axis=1),
+            "accuracy": correct.sum(axis=1),
             "macro_f1": f1.mean(axis=1),
-            "weighted_f1": np.sum(f1 * present, axis=1),
+            "weighted_f1": np.sum(f1 * actual, axis=1),
         }
 
+    def _mean_auc(self, weights: Array) -> Array:
+        """Over the groups, the chance that a member outranks another sample. Ties count half."""
+        areas = []
+        for is_member, output in zip(self.truth.T, self.outputs.T, strict=True):
+            _, ranks = np.unique(output, return_inverse=True)
+            has_rank = membership(ranks)
+            # Distinct outputs, in ascending order, by draws.
+            members = has_rank @ np.where(is_member, weights, 0.0).T
+            others = has_rank @ np.where(is_member, 0.0, weights).T
+            others_below = np.cumsum(others, axis=0) - others / 2
+            pairs = members.sum(axis=0) * others.sum(axis=0)
+            areas.append(np.sum(members * others_below, axis=0) / pairs)
+        return np.mean(areas, axis=0)
 
-def merits(targets: Array, outputs: Array) -> Array:
+
+def merits(truth: Array, outputs: Array) -> Array:
     """Of a stack of outputs. Higher is better: minus the mean error, or the mean ROC area."""
-    if targets.shape[1] == 1:
-        return -np.abs(targets - outputs).mean(axis=(1, 2))
-    areas = [
-        (1 + rank_sum(midranks(outputs[:, :, group]), members > 0)[2]) / 2
-        for group, members in enumerate(targets.T)
-        if np.ptp(members)
-    ]
+    if truth.shape[1] == 1:
+        return -np.abs(truth - outputs).mean(axis=(1, 2))
+    areas = []
+    for group, is_member in enumerate(truth.T > 0):
+        if is_member.any() and not is_member.all():
+            _, _, rank_biserial = rank_sum(midranks(outputs[:, :, group]), is_member)
+            areas.append((1 + rank_biserial) / 2)
     return np.mean(areas, axis=0) if areas else np.full(len(outputs), np.nan)
 
 
 def paired_bootstrap(
     first: Scorer, second: Scorer, units: Array, draws: int, random: np.random.Generator
 ) -> pd.DataFrame:
-    """Per metric, for first minus second: the percentile interval and a two-sided p-value."""
-    count, parts = units.max() + 1, []
+    """Per metric, for first minus second: the 95% percentile interval and a two-sided p-value."""
+    unit_count = units.max() + 1
+    equal_chances = np.full(unit_count, 1 / unit_count)
+    parts = []
     for start in range(0, draws, DRAWS_AT_ONCE):
         size = min(DRAWS_AT_ONCE, draws - start)
-        weights = random.multinomial(count, np.full(count, 1 / count), size)[:, units]
+        weights = random.multinomial(unit_count, equal_chances, size)[:, units]
         parts.append(pd.DataFrame(first.scores(weights)) - pd.DataFrame(second.scores(weights)))
-    differences = pd.concat(parts).round(12)  # Equal scores must tie, whatever the rounding.
-    rarer_side = np.minimum((differences <= 0).sum(), (differences >= 0).sum())
+    differences = pd.concat(parts).round(DECIMALS)
+    on_rarer_side = np.minimum((differences <= 0).sum(), (differences >= 0).sum())
+    one_sided_p = (on_rarer_side + 1) / (differences.count() + 1)
     columns = {
         "lower": differences.quantile(0.025),
         "upper": differences.quantile(0.975),
-        "p": np.minimum(2 * (rarer_side + 1) / (differences.count() + 1), 1),
+        "p": np.minimum(2 * one_sided_p, 1),
     }
     return pd.DataFrame(columns)

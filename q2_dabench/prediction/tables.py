@@ -1,80 +1,84 @@
-"""The tables of `compare_representations`. Dictionaries are keyed by model and representation."""
+"""The tables of `compare_representations`."""
 
 import numpy as np
 import pandas as pd
 
-from ..loads.folds import FOLDS
 from ..loads.inputs import Profiles
-from ..loads.settings import REPRESENTATIONS
 from ..runtime.arrays import Array
 from ..runtime.randomness import stream
 from ..runtime.threads import parallel_map
 from ..stats.pvalues import benjamini_hochberg
-from ..study.columns import Variable
-from .models import Task
-from .scores import Scorer, paired_bootstrap
+from .cross_validation import HeldOut, Trial
+from .scores import DECIMALS, Scorer, paired_bootstrap
+from .target import Target
+
+BASELINE = Trial("baseline", "none")
 
 
-def _stacked(parts: dict[tuple[str, str], pd.DataFrame]) -> pd.DataFrame:
-    table = pd.concat(parts, names=["model", "representation", None])
-    return table.reset_index(["model", "representation"]).reset_index(drop=True)
+def _stacked(parts: dict[Trial, pd.DataFrame]) -> pd.DataFrame:
+    """One table, whose first columns name the trial."""
+    table = pd.concat(parts, names=[*Trial._fields, None])
+    return table.reset_index(list(Trial._fields)).reset_index(drop=True)
 
 
-def scores(scorers: dict[tuple[str, str], Scorer], baseline: Scorer) -> pd.DataFrame:
-    everyone = np.ones((1, len(baseline.targets)))
-    rows = [
-        (*key, metric, score[0])
-        for key, scorer in (scorers | {("baseline", "none"): baseline}).items()
-        for metric, score in scorer.scores(everyone).items()
-    ]
-    return pd.DataFrame(rows, columns=["model", "representation", "metric", "score"])
+def _observed_scores(scorer: Scorer) -> pd.Series:
+    each_once = np.ones((1, len(scorer.truth)))
+    return pd.DataFrame(scorer.scores(each_once)).iloc[0].rename_axis("metric")
+
+
+def scores(trials: dict[Trial, HeldOut], baseline: Scorer) -> pd.DataFrame:
+    scorers = {trial: held_out.scorer for trial, held_out in trials.items()} | {BASELINE: baseline}
+    parts = {
+        trial: _observed_scores(scorer).reset_index(name="score")
+        for trial, scorer in scorers.items()
+    }
+    return _stacked(parts)
 
 
 def differences(
-    scorers: dict[tuple[str, str], Scorer],
-    scores: pd.DataFrame,
-    task: Task,
-    draws: int,
-    alpha: float,
+    trials: dict[Trial, HeldOut], target: Target, draws: int, alpha: float
 ) -> pd.DataFrame:
-    def compare(model: str) -> pd.DataFrame:
-        pair = [scorers[model, representation] for representation in REPRESENTATIONS]
-        own = scores[scores["model"] == model].pivot(
-            index="metric", columns="representation", values="score"
-        )
-        own = own.assign(difference=(own["absolute"] - own["relative"]).round(12))
-        spread = paired_bootstrap(
-            pair[0], pair[1], task.units, draws, stream(task.seed, "bootstrap")
-        )
-        return own.loc[spread.index].join(spread).rename_axis(index="metric", columns=None)
+    """Absolute minus relative. Each metric's q is over the models."""
 
-    models = list(dict.fromkeys(model for model, _ in scorers))
-    table = pd.concat(parallel_map(compare, models), keys=models, names=["model"]).reset_index()
+    def compare(model: str) -> pd.DataFrame:
+        absolute = trials[Trial(model, "absolute")].scorer
+        relative = trials[Trial(model, "relative")].scorer
+        observed = pd.DataFrame(
+            {"absolute": _observed_scores(absolute), "relative": _observed_scores(relative)}
+        )
+        observed["difference"] = (observed["absolute"] - observed["relative"]).round(DECIMALS)
+        random = stream(target.seed, "bootstrap")
+        return observed.join(paired_bootstrap(absolute, relative, target.units, draws, random))
+
+    models = list(dict.fromkeys(trial.model for trial in trials))
+    by_model = parallel_map(compare, models)
+    table = pd.concat(by_model, keys=models, names=["model", "metric"]).reset_index()
     q = table.groupby("metric")["p"].transform(lambda p: benjamini_hochberg(p.to_numpy()))
     return table.assign(q=q, significant=q < alpha)
 
 
 def predictions(
-    scorers: dict[tuple[str, str], Scorer], variable: Variable, samples: Array, task: Task
+    trials: dict[Trial, HeldOut], target: Target, levels: tuple[str, ...], samples: Array
 ) -> pd.DataFrame:
     """Values are text, as they may be labels."""
 
-    def text(outputs: Array) -> list[str]:
-        if variable.levels:
-            return [variable.levels[code] for code in outputs.argmax(axis=1)]
-        return [repr(value) for value in outputs[:, 0].tolist()]
+    def as_text(columns: Array) -> list[str]:
+        if target.is_numeric:
+            return [repr(value) for value in columns[:, 0].tolist()]
+        return [levels[code] for code in columns.argmax(axis=1)]
 
-    shared = {"sample-id": samples, "fold": task.folds(FOLDS) + 1, "value": text(task.targets)}
-    return _stacked(
-        {
-            key: pd.DataFrame(shared | {"predicted": text(own.outputs)})
-            for key, own in scorers.items()
-        }
-    )
+    known = {"sample-id": samples, "fold": target.folds() + 1, "value": as_text(target.columns)}
+    parts = {
+        trial: pd.DataFrame(known | {"predicted": as_text(held_out.scorer.outputs)})
+        for trial, held_out in trials.items()
+    }
+    return _stacked(parts)
 
 
-def importance(losses: dict[tuple[str, str], pd.Series], profiles: Profiles) -> pd.DataFrame:
+def importance(trials: dict[Trial, HeldOut], profiles: Profiles) -> pd.DataFrame:
     names = pd.DataFrame({"feature-id": profiles.table.features, "taxon": profiles.taxa})
-    return _stacked(
-        {key: names.loc[own.index].assign(importance=own) for key, own in losses.items()}
-    )
+    parts = {
+        trial: names.loc[held_out.importance.index].assign(importance=held_out.importance)
+        for trial, held_out in trials.items()
+    }
+    return _stacked(parts)

@@ -5,21 +5,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..runtime.arrays import Array
 from . import plotting as plot
 from .feature_figures import MAX_POINTS, feature_names
 from .plotting import DARK, DOWN, GREY, UP, Figure
 
 MAX_BARS = 20
+MAX_FOLD_FOR_MINOR_TICKS = 300  # Over a wider range of loads, only powers of ten are marked.
 LEGEND = {"showlegend": True, "legend": {"orientation": "h", "y": 1.12}}
 
 
-def _points(x: Any, y: Any, names: Any, colour: str, name: str = "") -> dict[str, Any]:
+def _points(x: Any, y: Any, labels: Any, colour: str, name: str = "") -> dict[str, Any]:
     return {
         "mode": "markers",
         "x": x,
         "y": y,
         "name": name,
-        "text": [plot.text(own) for own in names],
+        "text": [plot.text(label) for label in labels],
         "hoverinfo": "text",
         "marker": {"color": colour, "size": 6, "opacity": 0.7},
     }
@@ -32,19 +34,22 @@ def _diagonal(values: pd.DataFrame) -> dict[str, Any]:
 
 
 def _load_axis(title: str, loads: pd.Series) -> dict[str, Any]:
-    ticks = "D2" if loads.max() < 300 * loads.min() else 1
+    ticks = "D2" if loads.max() < MAX_FOLD_FOR_MINOR_TICKS * loads.min() else 1
     return plot.axis(title, type="log", tickformat=".0e", dtick=ticks)
 
 
 def predicted_by_measured(held_out: pd.DataFrame) -> Figure:
-    inside = held_out["load"].between(held_out["lower"], held_out["upper"])
-    groups = [(inside, DOWN, "inside its interval"), (~inside, UP, "outside")]
+    def points(rows: pd.DataFrame, colour: str, name: str) -> dict[str, Any]:
+        return _points(rows["load"], rows["predicted"], rows["sample-id"], colour, name)
+
+    is_inside = held_out["load"].between(held_out["lower"], held_out["upper"])
     traces = [
-        _points(*(held_out.loc[own, name] for name in ("load", "predicted", "sample-id")), *style)
-        for own, *style in groups
+        points(held_out[is_inside], DOWN, "inside its interval"),
+        points(held_out[~is_inside], UP, "outside"),
+        _diagonal(held_out[["load", "predicted"]]),
     ]
-    x, y = (_load_axis(title, held_out["load"]) for title in ("Measured load", "Predicted load"))
-    traces.append(_diagonal(held_out[["load", "predicted"]]))
+    x = _load_axis("Measured load", held_out["load"])
+    y = _load_axis("Predicted load", held_out["load"])
     return plot.figure(traces, 400, xaxis=x, yaxis=y, **LEGEND)
 
 
@@ -52,21 +57,29 @@ def learning_curve(curve: pd.DataFrame) -> Figure | None:
     if len(curve) < 2:
         return None
     trace = {"x": curve["training_samples"], "y": curve["r2_log"], "line": {"color": DOWN}}
-    x, y = (plot.axis(title, rangemode="tozero") for title in ("Training samples", "Held-out R²"))
+    x = plot.axis("Training samples", rangemode="tozero")
+    y = plot.axis("Held-out R²", rangemode="tozero")
     return plot.figure([trace | {"mode": "lines+markers"}], 400, xaxis=x, yaxis=y)
+
+
+def _segments(starts: pd.Series, ends: pd.Series) -> Array:
+    """One coordinate of many short lines in one trace. NaN lifts the pen between them."""
+    return np.column_stack([starts, ends, np.full(len(starts), np.nan)]).ravel()
 
 
 def procrustes(axes: pd.DataFrame) -> Figure:
     links = {
-        name: np.column_stack(
-            [axes[f"true_{pc}"], axes[f"estimated_{pc}"], np.full(len(axes), np.nan)]
-        ).ravel()
-        for name, pc in (("x", "pc1"), ("y", "pc2"))
+        "mode": "lines",
+        "x": _segments(axes["true_pc1"], axes["estimated_pc1"]),
+        "y": _segments(axes["true_pc2"], axes["estimated_pc2"]),
+        "line": {"color": "#dde1e5", "width": 1},
+        "showlegend": False,
+        "hoverinfo": "skip",
     }
-    style = {"line": {"color": "#dde1e5", "width": 1}, "showlegend": False, "hoverinfo": "skip"}
-    traces = [links | style | {"mode": "lines"}] + [
-        _points(axes[f"{side}_pc1"], axes[f"{side}_pc2"], axes["sample-id"], colour, side)
-        for side, colour in (("true", DOWN), ("estimated", UP))
+    traces = [
+        links,
+        _points(axes["true_pc1"], axes["true_pc2"], axes["sample-id"], DOWN, "true"),
+        _points(axes["estimated_pc1"], axes["estimated_pc2"], axes["sample-id"], UP, "estimated"),
     ]
     return plot.figure(traces, 440, xaxis=plot.axis("PC1"), yaxis=plot.axis("PC2"), **LEGEND)
 
@@ -89,26 +102,33 @@ def shap(importance: pd.DataFrame) -> Figure | None:
 
 
 def two_scales(features: pd.DataFrame) -> Figure:
+    def points(rows: pd.DataFrame, colour: str, name: str) -> dict[str, Any]:
+        relative = rows["relative_log2_fold_change"]
+        return _points(relative, rows["log2_fold_change"], feature_names(rows), colour, name)
+
     shown = features.head(MAX_POINTS)
-    columns, differs = ["relative_log2_fold_change", "log2_fold_change"], shown["note"] != ""
-    groups = [(shown[~differs], GREY, "same verdict"), (shown[differs], UP, "verdicts differ")]
+    differs = shown["note"] != ""
     traces = [
-        _points(own[columns[0]], own[columns[1]], feature_names(own), *style)
-        for own, *style in groups
+        points(shown[~differs], GREY, "same verdict"),
+        points(shown[differs], UP, "verdicts differ"),
+        _diagonal(shown[["relative_log2_fold_change", "log2_fold_change"]]),
     ]
-    x, y = (plot.axis(f"{scale} log2 fold change") for scale in ("Relative", "Absolute"))
-    return plot.figure([*traces, _diagonal(shown[columns])], 400, xaxis=x, yaxis=y, **LEGEND)
+    x = plot.axis("Relative log2 fold change")
+    y = plot.axis("Absolute log2 fold change")
+    return plot.figure(traces, 400, xaxis=x, yaxis=y, **LEGEND)
 
 
 def held_out_effects(features: pd.DataFrame, test: str) -> Figure:
     shown = features.head(MAX_POINTS)
-    true, names = shown[f"{test}_measured"], feature_names(shown)
+    true = shown[f"{test}_measured"]
+    names = feature_names(shown)
     traces = [
         _points(true, shown[f"{test}_constant"], names, GREY, "one load for all"),
         _points(true, shown[f"{test}_held_out"], names, DOWN, "held-out predicted loads"),
         _diagonal(true.to_frame()),
     ]
-    x, y = (plot.axis(f"log2 fold change, {which} table") for which in ("true", "estimated"))
+    x = plot.axis("log2 fold change, true table")
+    y = plot.axis("log2 fold change, estimated table")
     return plot.figure(traces, 380, xaxis=x, yaxis=y, **LEGEND)
 
 
@@ -125,5 +145,6 @@ def differences(rows: pd.DataFrame, title: str) -> Figure:
         "marker": {"color": np.where(rows["significant"], UP, GREY).tolist(), "size": 10},
         "hoverinfo": "x",
     }
-    x, y = plot.axis(title, rangemode="tozero"), plot.named_axis(list(rows["model"]))
+    x = plot.axis(title, rangemode="tozero")
+    y = plot.named_axis(list(rows["model"]))
     return plot.figure([trace], 100 + 36 * len(rows), xaxis=x, yaxis=y)

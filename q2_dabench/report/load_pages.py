@@ -13,6 +13,7 @@ from ..results.loads import AbsoluteAbundanceResult, Evaluation, LoadResult, Rep
 from . import load_figures as figures
 from .render import dropped_tables, table, write_page
 
+UNRECORDED_ALPHA = 0.05  # That of a stored comparison whose record names none.
 SCORE_NAMES = {
     "r2_log": "R², ln load",
     "mae_log": "MAE, ln load",
@@ -56,7 +57,8 @@ def _evaluation(result: Evaluation) -> dict[str, Any]:
 def _load_rows(loads: pd.DataFrame) -> dict[str, Any]:
     """In millions, billions or the like, since nobody can read eleven digits."""
     exponent = max(3 * int(np.log10(loads["load"].median()) // 3), 0)
-    amounts, unit = ["load", "lower", "upper"], f" (× 1e{exponent})" if exponent else ""
+    amounts = ["load", "lower", "upper"]
+    unit = f" (× 1e{exponent})" if exponent else ""
     headings = {"sample-id": "Sample", "source": "Source"}
     headings |= {name: name.capitalize() + unit for name in amounts}
     shown = loads.assign(**(loads[amounts] / 10.0**exponent))
@@ -65,10 +67,12 @@ def _load_rows(loads: pd.DataFrame) -> dict[str, Any]:
 
 def write_loads(result: LoadResult | LoadModel, folder: str | Path) -> None:
     downloads = {name: getattr(result, name) for name in COLUMNS if len(getattr(result, name))}
-    rows, sources = None, {}
+    rows = None
+    sources = {}
     if isinstance(result, LoadResult):
         loads = result.loads.reset_index()
-        downloads, sources = {"loads": loads} | downloads, loads["source"].value_counts().to_dict()
+        downloads = {"loads": loads} | downloads
+        sources = loads["source"].value_counts().to_dict()
         rows = _load_rows(loads)
     write_page(
         folder,
@@ -82,27 +86,30 @@ def write_loads(result: LoadResult | LoadModel, folder: str | Path) -> None:
     )
 
 
+def _difference_rows(differences: pd.DataFrame, baseline: pd.Series) -> dict[str, Any]:
+    metrics = differences["metric"]
+    shown = differences.assign(baseline=metrics.map(baseline), metric=metrics.map(METRIC_NAMES))
+    words = ["model", "metric", "baseline", "relative", "absolute", "difference", "lower", "upper"]
+    headings = {name: name.capitalize() for name in words} | {"p": "p", "q": "q"}
+    return table(shown, headings, 16)
+
+
 def write_representations(result: RepresentationResult, folder: str | Path) -> None:
-    differences, scores = result.differences, result.scores
+    """The page leads with the first metric, and with the model that does best by it."""
+    differences = result.differences
     metric = differences["metric"].iloc[0]
     main = differences[differences["metric"] == metric]
     best = main.loc[(main["absolute"] + main["relative"]).idxmax()]
-    baseline = scores[scores["model"] == "baseline"].set_index("metric")["score"]
-    shown = differences.assign(
-        baseline=differences["metric"].map(baseline), metric=differences["metric"].map(METRIC_NAMES)
-    )
-    headings = {
-        name: name.capitalize() for name in ("model", "metric", "baseline", "relative", "absolute")
-    }
-    headings |= {"difference": "Difference", "lower": "Lower", "upper": "Upper", "p": "p", "q": "q"}
+    baseline = result.scores.query("model == 'baseline'").set_index("metric")["score"]
     importance = result.importance[result.importance["model"] == best["model"]]
     loss = "Fall in ROC AUC" if result.run["levels"] else "Rise in mean absolute error"
     called = main[main["significant"]]
     write_page(
         folder,
         "representations.html",
-        {name: own for name, own in vars(result).items() if name != "run"},
+        {name: rows for name, rows in vars(result).items() if name != "run"},
         run=result.run,
+        alpha=result.run.get("alpha", UNRECORDED_ALPHA),
         metric=METRIC_NAMES[metric],
         best=best.to_dict(),
         baseline=baseline[metric],
@@ -110,11 +117,11 @@ def write_representations(result: RepresentationResult, folder: str | Path) -> N
             "absolute": list(called.loc[called["difference"] > 0, "model"]),
             "relative": list(called.loc[called["difference"] < 0, "model"]),
         },
-        table=table(shown, headings, 16),
+        table=_difference_rows(differences, baseline),
         differences=figures.differences(main, f"{METRIC_NAMES[metric]}: absolute minus relative"),
         importance={
-            name: figures.bars(own, "importance", loss)
-            for name, own in importance.groupby("representation")
+            name: figures.bars(rows, "importance", loss)
+            for name, rows in importance.groupby("representation")
         },
         dropped=dropped_tables(result.dropped),
     )

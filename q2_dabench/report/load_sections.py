@@ -36,10 +36,11 @@ def scale_section(features: pd.DataFrame, run: dict[str, Any]) -> dict[str, Any]
         "relative_q": "q",
         "note": "Verdict",
     }
-    name = features["contrast"].iloc[0]
+    contrast = features["contrast"].iloc[0]
+    load_changes = {change["contrast"]: change for change in run["loads"]["changes"]}
     checked = np.isfinite(features.get("absolute_measured", np.nan)).any()
     return {
-        "load": next(own for own in run["loads"]["changes"] if own["contrast"] == name),
+        "load": load_changes[contrast],
         "changed": len(changed),
         "table": table(changed, headings, 10),
         "figure": figures.two_scales(features),

@@ -1,15 +1,36 @@
 """Figures about the agreement between methods."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from skbio import DistanceMatrix
-from skbio.stats.ordination import pcoa
 
+from ..runtime.arrays import Array
+from ..stats.ordination import principal_coordinates
 from . import plotting as plot
 from .plotting import Figure
+
+# Of a method's row, which is 1 high, on an axis that points down.
+TALLEST_BAR = 0.85
+BAR_BASE = 0.45
+# As shares of the ordination's height or width.
+LABEL_HEIGHT = 1 / 24
+LABEL_WIDTH = 1 / 4
+LABEL_OFFSET = 1 / 40
+
+
+def _profile_bars(
+    method: str, row: int, shares: pd.Series, largest: float, total: int
+) -> dict[str, Any]:
+    return {
+        "type": "bar",
+        "x": list(shares.index),
+        "y": -TALLEST_BAR * shares / largest,
+        "base": row + BAR_BASE,
+        "marker": {"color": [total] * len(shares), "coloraxis": "coloraxis"},
+        "hovertext": [f"{method}: {share:.0%} chosen by {n}" for n, share in shares.items()],
+        "hoverinfo": "text",
+    }
 
 
 def profile_figure(counts: pd.DataFrame, x_title: str) -> Figure | None:
@@ -18,80 +39,82 @@ def profile_figure(counts: pd.DataFrame, x_title: str) -> Figure | None:
     if not totals.any():
         return None
     shares = counts.div(totals.clip(lower=1), axis=0)
+    largest = shares.to_numpy().max()
     traces = [
-        {
-            "type": "bar",
-            "x": list(counts.columns),
-            "y": -0.85 * own / shares.to_numpy().max(),
-            "base": row + 0.45,
-            "marker": {"color": [totals[method]] * len(own), "coloraxis": "coloraxis"},
-            "hovertext": [f"{method}: {share:.0%} chosen by {n}" for n, share in own.items()],
-            "hoverinfo": "text",
-        }
-        for row, (method, own) in enumerate(shares.iterrows())
+        _profile_bars(method, row, shares.loc[method], largest, totals[method])
+        for row, method in enumerate(shares.index)
     ]
-    scale = {"colorscale": [[0, "#9ecae1"], [1, "#08306b"]], "showscale": False, "cmin": 0}
+    thin_grey = {"color": plot.GREY, "width": 0.5}
+    base_lines = [
+        plot.line((0, 1), (base, base), xref="paper", line=thin_grey)
+        for base in (trace["base"] for trace in traces)
+    ]
     names = [f"{method} ({total})" for method, total in totals.items()]
-    edges = [
-        plot.line(
-            (0, 1), (r + 0.45, r + 0.45), xref="paper", line={"color": plot.GREY, "width": 0.5}
-        )
-        for r in range(len(names))
-    ]
-    x, y = plot.axis(x_title, dtick=1), plot.named_axis(names, showgrid=False)
-    height = 90 + 28 * len(names)
     return plot.figure(
-        traces, height, xaxis=x, yaxis=y, barmode="overlay", coloraxis=scale, shapes=edges
+        traces,
+        90 + 28 * len(names),
+        xaxis=plot.axis(x_title, dtick=1),
+        yaxis=plot.named_axis(names, showgrid=False),
+        barmode="overlay",
+        coloraxis={"colorscale": [[0, "#9ecae1"], [1, "#08306b"]], "showscale": False, "cmin": 0},
+        shapes=base_lines,
     )
+
+
+def _label_heights(x: Array, y: Array) -> Array:
+    """Similar methods crowd together, so each label moves up until it clears those below it."""
+    heights = y.copy()
+    upwards = np.argsort(y)
+    for placed, point in enumerate(upwards):
+        below = upwards[:placed]
+        in_the_way = below[np.abs(x[below] - x[point]) < LABEL_WIDTH * np.ptp(x)]
+        heights[point] = np.max(heights[in_the_way] + LABEL_HEIGHT * np.ptp(y), initial=y[point])
+    return heights
+
+
+def _label(name: str, x: float, y: float, label_x: float, label_y: float) -> dict[str, Any]:
+    """Tied to its point by a line."""
+    return {
+        "text": name,
+        "x": x,
+        "y": y,
+        "ax": label_x,
+        "ay": label_y,
+        "axref": "x",
+        "ayref": "y",
+        "xanchor": "left",
+        "arrowhead": 0,
+        "arrowwidth": 0.5,
+        "arrowcolor": plot.GREY,
+    }
 
 
 def _ordination(distances: pd.DataFrame) -> Figure | None:
     if len(distances) < 3 or not distances.any(axis=None):
         return None
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # About negative eigenvalues, not drawn.
-        result = pcoa(DistanceMatrix(np.ascontiguousarray(distances), list(distances.index)))
-    points, explained = result.samples.to_numpy()[:, :2], result.proportion_explained.to_numpy()
-    # Similar methods crowd together, so the labels are spread out in height and tied by lines.
-    gap, heights = np.ptp(points[:, 1]) / 24, points[:, 1].copy()
-    order = np.argsort(heights)
-    for i, this in enumerate(order):
-        near = [
-            k for k in order[:i] if abs(points[k, 0] - points[this, 0]) < np.ptp(points[:, 0]) / 4
-        ]
-        heights[this] = max([heights[this], *(heights[near] + gap)])
-    offset = np.ptp(points[:, 0]) / 40
-    labels = [
-        {
-            "text": name,
-            "x": x,
-            "y": y,
-            "ax": x + offset,
-            "ay": height,
-            "axref": "x",
-            "ayref": "y",
-            "xanchor": "left",
-            "arrowhead": 0,
-            "arrowwidth": 0.5,
-            "arrowcolor": plot.GREY,
-        }
-        for name, (x, y), height in zip(distances.index, points, heights, strict=True)
-    ]
+    ordination = principal_coordinates(distances.to_numpy(float), axes=len(distances))
+    explained = ordination.eigenvalues / ordination.eigenvalues.sum()
+    x = ordination.points[:, 0]
+    y = ordination.points[:, 1]
+    offset = LABEL_OFFSET * np.ptp(x)
+    labels = list(map(_label, distances.index, x, y, x + offset, _label_heights(x, y)))
     trace = {
         "mode": "markers",
-        "x": points[:, 0],
-        "y": points[:, 1],
+        "x": x,
+        "y": y,
         "text": list(distances.index),
         "hoverinfo": "text",
         "marker": {"color": plot.DOWN, "size": 9},
     }
-    x, y = (plot.axis(f"PC{k + 1} ({explained[k]:.0%})", zeroline=False) for k in (0, 1))
-    x["range"] = [points[:, 0].min() - 2 * offset, points[:, 0].max() + 10 * offset]
-    return plot.figure([trace], 520, xaxis=x, yaxis=y, annotations=labels)
+    with_room_for_labels = [x.min() - 2 * offset, x.max() + LABEL_WIDTH * np.ptp(x)]
+    x_axis = plot.axis(f"PC1 ({explained[0]:.0%})", zeroline=False, range=with_room_for_labels)
+    y_axis = plot.axis(f"PC2 ({explained[1]:.0%})", zeroline=False)
+    return plot.figure([trace], 520, xaxis=x_axis, yaxis=y_axis, annotations=labels)
 
 
 def overlap_section(overlap: pd.DataFrame, jaccard: pd.DataFrame) -> dict[str, Any]:
-    calls, top = (plot.wide(overlap, "method", "agreeing", name) for name in ("calls", "top"))
+    calls = plot.wide(overlap, "method", "agreeing", "calls")
+    top = plot.wide(overlap, "method", "agreeing", "top")
     return {
         "profiles": profile_figure(calls, "Methods that call the feature"),
         "top": profile_figure(top, "Methods with it in their top 20"),

@@ -72,9 +72,3 @@ def metric_series(scores: Mapping[str, float]) -> pd.Series:
 def no_evaluation() -> dict[str, Any]:
     tables = {name: empty_table(name) for name in COLUMNS}
     return tables | {"metrics": metric_series(dict.fromkeys(METRICS, np.nan))}
-
-
-def frame(name: str, *columns: Any) -> pd.DataFrame:
-    if not columns:
-        return empty_table(name)
-    return typed_table(name, dict(zip(MODEL_COLUMNS[name], columns, strict=True)))

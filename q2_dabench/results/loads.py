@@ -11,7 +11,31 @@ from . import Result
 
 @dataclass(frozen=True)
 class Evaluation(Result):
-    """How good a load model is on samples that it never saw."""
+    """How good a load model is on samples that it never saw.
+
+    Where every load was measured and no model was tried, the tables are empty and `metrics` is NaN.
+
+    Attributes
+    ----------
+    metrics : pandas.Series
+        The held-out scores, such as `r2_log`, `spearman`, `coverage` and `procrustes_m2`.
+    scores : pandas.DataFrame
+        The same scores for each `estimator` that was compared, and for the baseline `mean-load`.
+    held_out : pandas.DataFrame
+        Each measured sample's `fold`, its `load`, and the load `predicted` without it, with a 90%
+        interval from `lower` to `upper`.
+    ordination : pandas.DataFrame
+        Each sample's first two principal coordinates in the true and in the estimated table.
+    learning_curve : pandas.DataFrame
+        The held-out `r2_log` by the number of `training_samples`.
+    importance : pandas.DataFrame
+        Each feature's `mean_abs_shap`, and its `trend`: positive if the load rises with it. Only
+        the estimators `ensemble` and `xgboost` have rows.
+    dropped : pandas.DataFrame
+        The `id` of each sample that was left out, and the `reason`.
+    run : dict
+        The options as they were used, and the `notes` that a reader must know.
+    """
 
     metrics: pd.Series
     scores: pd.DataFrame
@@ -25,16 +49,65 @@ class Evaluation(Result):
 
 @dataclass(frozen=True)
 class LoadResult(Evaluation):
+    """Each sample's microbial load, and how good the predicted ones are.
+
+    Attributes
+    ----------
+    loads : pandas.DataFrame
+        By sample ID: its `load`, a 90% interval from `lower` to `upper`, and its `source`, which is
+        `measured`, `predicted`, `extrapolated` or `withheld`. `held_out` is a prediction by a model
+        that did not see the sample, and `share_known` the share of its reads in the model.
+    metrics : pandas.Series
+        The held-out scores, such as `r2_log`, `spearman`, `coverage` and `procrustes_m2`.
+    scores, held_out, ordination, learning_curve, importance, dropped : pandas.DataFrame
+        The model's evaluation: see `q2_dabench.results.loads.Evaluation`.
+    run : dict
+        The options as they were used, and the `notes` that a reader must know.
+    """
+
     loads: pd.DataFrame
 
 
 @dataclass(frozen=True)
 class AbsoluteAbundanceResult(LoadResult):
+    """The result of `estimate_absolute_abundance`: a `LoadResult` with the scaled table.
+
+    Attributes
+    ----------
+    table : biom.Table
+        Each sample's proportions times its load, for plots and distances. These are not reads: to
+        test for change, give the consensus the original table, and this result as `loads`.
+    loads : pandas.DataFrame
+        By sample ID: its `load`, a 90% interval from `lower` to `upper`, and its `source`.
+    metrics, scores, held_out, ordination, learning_curve, importance, dropped, run
+        As in `LoadResult`.
+    """
+
     table: biom.Table
 
 
 @dataclass(frozen=True)
 class RepresentationResult(Result):
+    """The result of `compare_representations`.
+
+    Attributes
+    ----------
+    differences : pandas.DataFrame
+        Per `model` and `metric`: the `absolute` and the `relative` score, their `difference` with
+        a 95% interval from `lower` to `upper`, and its `p`, `q` and `significant`.
+    scores : pandas.DataFrame
+        The `score` of each `model`, `representation` and `metric`, and of the model `baseline`,
+        which predicts the mean or the largest group.
+    predictions : pandas.DataFrame
+        Per model and representation, each sample's `fold`, `value` and held-out `predicted` value.
+    importance : pandas.DataFrame
+        Per model and representation, how much worse the prediction is once a feature is shuffled.
+    dropped : pandas.DataFrame
+        The `id` of each sample that was left out, and the `reason`.
+    run : dict
+        The options as they were used, and the `notes` that a reader must know.
+    """
+
     differences: pd.DataFrame
     scores: pd.DataFrame
     predictions: pd.DataFrame

@@ -123,7 +123,7 @@ def test_imputed_group_differences_have_the_right_spread(per_subject):
         logs = group + random.normal(size=100)[subjects] + random.normal(0, 0.3, 100)
         loads = Loads(np.where(subjects % 5 < 2, logs, np.nan), *np.full((2, 100), np.nan), 0)
         imputed = impute(loads, design, 20, random)
-        draws = imputed.logs @ weights
+        draws = imputed.log_loads @ weights
         t = (draws.mean() - logs @ weights) / draws.std(ddof=1)
         scores.append(stats.norm.ppf(stats.t.cdf(t, 1 / (1 / 19 + 1 / imputed.df))))
     assert 0.75 < np.std(scores) < 1.3

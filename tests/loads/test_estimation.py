@@ -5,6 +5,8 @@ from scipy import spatial, stats
 from sklearn import metrics
 
 from q2_dabench import InputError, estimate_absolute_abundance, fit_load_model
+from q2_dabench.loads.intervals import Uncertainty
+from q2_dabench.loads.scores import chance_of_correlation
 
 from ..helpers import QUICK, needs_shared_data, run
 from ..support import data
@@ -49,12 +51,14 @@ def test_scores_match_other_libraries(study, result):
     correction = np.var((true - logs)[~own]) / 2
     np.testing.assert_allclose(np.log(held["predicted"][own]), logs[own] + correction)
 
-    skbio = pytest.importorskip("skbio")
     shares = study[0].div(study[0].sum(axis=1), axis=0).loc[held["sample-id"]].to_numpy()
 
     def axes(loads):
         distances = spatial.distance.pdist(shares * np.c_[loads], "braycurtis")
-        return skbio.stats.ordination.pcoa(skbio.DistanceMatrix(distances)).samples.iloc[:, :2]
+        centring = np.eye(len(shares)) - 1 / len(shares)
+        squares = spatial.distance.squareform(distances) ** 2
+        eigenvalues, vectors = np.linalg.eigh(centring @ squares @ centring / -2)
+        return vectors[:, -2:] * np.sqrt(eigenvalues[-2:])
 
     expected = [
         spatial.procrustes(axes(held["load"]), axes(own))[2]
@@ -222,6 +226,25 @@ def test_bad_loads_are_named(study, value, cause):
     metadata.loc["s007", "load"] = value
     with pytest.raises(InputError, match=f"samples 's007' it is .*{cause}"):
         estimate(study[0], metadata)
+
+
+def test_the_chance_of_a_correlation_is_pearsons():
+    x, y = np.random.default_rng(0).normal(size=(2, 25))
+    r, p = stats.pearsonr(x, y, alternative="greater")
+    assert chance_of_correlation(r, 25) == pytest.approx(p)
+
+
+def test_the_margin_is_the_conformal_quantile():
+    errors = np.arange(1, 20) * np.resize([1, -1], 19)  # 0.9 of 19 + 1 places is the 18th.
+    assert Uncertainty.of(errors).margin == 18
+
+
+def test_no_advice_names_an_option_that_is_not_offered(study):
+    table, metadata = study
+    metadata = metadata.assign(person=["NA", *metadata.index[1:]])
+    with pytest.raises(InputError, match="could be a label or a missing value") as raised:
+        estimate(table, metadata, subject="person")
+    assert "categorical" not in str(raised.value)
 
 
 def test_other_bad_input(study):

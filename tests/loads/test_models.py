@@ -6,10 +6,12 @@ import pandas as pd
 import pytest
 import xgboost
 from sklearn import ensemble, neural_network
+from threadpoolctl import threadpool_limits
 
 from q2_dabench import InputError, LoadModel, estimate_absolute_abundance, fit_load_model
 from q2_dabench.loads import learners
-from q2_dabench.loads.predictors import Member
+from q2_dabench.loads.learners.base import TrainingSet
+from q2_dabench.loads.predictors import Member, _trees
 from q2_dabench.loads.scores import r2
 from q2_dabench.loads.views import view
 
@@ -42,7 +44,7 @@ def test_the_five_views():
 @pytest.mark.parametrize("name", learners.LEARNERS)
 def test_stored_arrays_predict_as_the_library_does(study, name, monkeypatch):
     kinds = [ensemble.RandomForestRegressor, ensemble.ExtraTreesRegressor]
-    kinds += [ensemble.HistGradientBoostingRegressor, neural_network.MLPRegressor]
+    kinds += [neural_network.MLPRegressor]
     expected = []
     for kind in kinds:
 
@@ -55,13 +57,43 @@ def test_stored_arrays_predict_as_the_library_does(study, name, monkeypatch):
     shares, y = study[0].to_numpy() / depths[:, None], y - y.mean()
     seen, learn = learners.LEARNERS[name]
     x = view(seen, shares, depths)
-    fitted = learn(learners.Training(x, y, np.arange(len(y)), 0))
-    ours = Member(name, seen, 1, fitted.kind, fitted.offset, fitted.arrays).predict(shares, depths)
+    fitted = learn(TrainingSet(x, y, np.arange(len(y)), 0))
+    ours = Member(name, seen, 1, fitted.kind, 0, fitted.arrays).predict(shares, depths)
     if fitted.booster is not None:
         expected.append(fitted.booster.predict(xgboost.DMatrix(x)))
     for theirs in expected:
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
     assert r2(y, ours) > 0.6
+
+
+def test_histogram_boosting_predicts_about_as_scikit_learn_does_and_says_who_fitted_it(study):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(900, 3)).astype(np.float32).astype(float)
+    y = x[:, 0] + np.abs(x[:, 1]) + random.normal(0, 0.3, 900)
+    y -= y[:600].mean()
+    learned = learners.LEARNERS["hist-gradient-boosting"].fit(
+        TrainingSet(x[:600], y[:600], np.arange(600), 0)
+    )
+    original = ensemble.HistGradientBoostingRegressor(
+        learning_rate=0.02,
+        max_depth=6,
+        max_iter=4000,
+        early_stopping=True,
+        n_iter_no_change=50,
+        random_state=0,
+    )
+    with threadpool_limits(1):
+        theirs = original.fit(x[:600], y[:600]).predict(x[600:])
+    assert r2(theirs, _trees(x[600:], **learned.arrays)) > 0.98
+    result = estimate(*study, estimator="ridge", compare=["hist-gradient-boosting"])
+    assert "fitted by XGBoost" in result.run["notes"][-1]
+
+
+def test_a_taxonomy_may_have_a_column_per_rank(study, model):
+    table = study[0]
+    genera = [f"Genus{number}" for number in range(table.shape[1])]
+    by_rank = apply(model, table, taxonomy=pd.DataFrame({"Genus": genera}, table.columns))
+    pd.testing.assert_frame_equal(by_rank.loads, apply(model, table).loads)
 
 
 def test_json_gives_the_same_model(study, model):

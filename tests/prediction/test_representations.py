@@ -6,6 +6,7 @@ from sklearn import metrics
 from q2_dabench import InputError, compare_representations
 from q2_dabench.prediction import models as phenotype_models
 from q2_dabench.prediction.scores import Scorer
+from q2_dabench.prediction.target import Target
 
 from ..helpers import assert_same_result
 from ..loads.studies import hide, with_fall
@@ -40,8 +41,8 @@ def test_equal_loads_give_no_difference_and_importance_finds_the_taxon(study):
     result = compare(table, metadata, "score", "svm")
     assert (result.differences["difference"] == 0).all() and (result.differences["p"] == 1).all()
     assert result.importance["feature-id"][0] == "f002"
-    own = result.predictions.query("representation == 'relative'")
-    expected = metrics.r2_score(own["value"].astype(float), own["predicted"].astype(float))
+    rows = result.predictions.query("representation == 'relative'")
+    expected = metrics.r2_score(rows["value"].astype(float), rows["predicted"].astype(float))
     assert result.differences["relative"][0] == pytest.approx(expected) and expected > 0.7
 
 
@@ -50,9 +51,10 @@ def test_equal_loads_give_no_difference_and_importance_finds_the_taxon(study):
 def test_every_model_learns(name, classes):
     x = np.random.default_rng(0).normal(size=(150, 2))
     y = np.digitize(x[:, 0], [-0.8, 0]) if classes else 100 * x[:, 0]
-    task, held = phenotype_models.Task(y, classes, np.arange(150), 0), np.arange(150) < 50
-    model = phenotype_models.fit(name, x[~held], task.take(~held))
-    scorer = Scorer(task.targets[held], phenotype_models.outputs(model, x[held], classes))
+    target = Target(y, classes, np.arange(150), 0)
+    held = np.arange(150) < 50
+    model = phenotype_models.FITTERS[name](x[~held], target.take(~held))
+    scorer = Scorer(target.columns[held], phenotype_models.outputs(model, x[held], target))
     assert next(iter(scorer.scores(np.ones((1, 50))).values()))[0] > 0.8
 
 
@@ -67,7 +69,7 @@ def test_weighted_scores_match_scikit_learn():
         "weighted_f1": metrics.f1_score(y, called, average="weighted", sample_weight=weights),
     }
     ours = Scorer(np.eye(3)[y], outputs).scores(weights[None])
-    assert {name: own[0] for name, own in ours.items()} == pytest.approx(expected)
+    assert {name: draws[0] for name, draws in ours.items()} == pytest.approx(expected)
 
 
 def test_noise_among_many_features_is_not_learned():
@@ -82,6 +84,19 @@ def test_subjects_stay_whole_and_samples_without_loads_are_named(study):
     folds = result.predictions.groupby(result.predictions["sample-id"].map(metadata["person"]))
     assert (folds["fold"].nunique() == 1).all()
     assert list(result.dropped["id"]) == ["s000", "s030"]
+
+
+def test_alpha_decides_what_is_significant(study):
+    result = compare(*study, alpha=1e-4)  # Below the least p of 1,000 draws.
+    assert result.differences["q"].min() == pytest.approx(2 / 1001)
+    assert not result.differences["significant"].any() and result.run["alpha"] == 1e-4
+
+
+def test_a_subject_called_na_is_accepted_once_declared(study):
+    metadata = study[1].assign(person=["NA", *study[1].index[1:]])
+    with pytest.raises(InputError, match="name the column in `categorical`"):
+        compare(study[0], metadata, subject="person")
+    assert compare(study[0], metadata, subject="person", categorical="person").run["samples"] == 60
 
 
 def test_bad_input(study):

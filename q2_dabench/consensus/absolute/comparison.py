@@ -7,67 +7,82 @@ import numpy as np
 import pandas as pd
 
 from ...methods.ancom_bc import bc as ancom_bc
-from ...runtime.arrays import Array
+from ...runtime.arrays import Array, to_all_features
 from ...runtime.randomness import stream
-from ...stats.pvalues import student_p
+from ...stats.pooling import rubins_rules
 from ...study.contrasts import Contrast
-from ...study.design import MIN_IN_GROUP
+from ...study.design import MIN_IN_GROUP, Design
 from ...study.errors import InputError
 from ..estimator.size_factors import PSEUDOCOUNT, as_reads
 from ..verdicts import decide
-from .models import AbsoluteTests, satterthwaite_df
+from .models import TWO_PART, AbsoluteTests, row_of
 from .scale import AbsoluteScale
 
-MIN_TO_CHECK = 10
+MIN_RESIDUAL_DF = 10  # With fewer, the effects on the measured samples are mostly noise.
 
 
 def _load_change(scale: AbsoluteScale, contrast: Contrast) -> dict[str, Any]:
+    """How the load itself changes, for the run record."""
     samples, design = scale.design.of_pair(contrast.pair)
-    draws = scale.imputations.logs[:, samples] / np.log(2)
-    effects, errors, df = (own[0] for own in design.estimate(draws))
-    within, between = np.mean(errors**2), (1 + 1 / len(draws)) * effects.var(ddof=1)
-    se = np.sqrt(within + between)
-    p = student_p(
-        effects.mean() / se, satterthwaite_df(within, df.mean(), between, scale.imputations.df)
+    log2_draws = scale.imputations.log_loads[:, samples] / np.log(2)
+    by_draw = row_of(design.estimate(log2_draws), 0)
+    change = rubins_rules(
+        by_draw.effect.mean(),
+        within=np.mean(by_draw.se**2),
+        within_df=by_draw.df.mean(),
+        between=by_draw.effect.var(ddof=1),
+        between_df=scale.imputations.df,
+        imputations=len(log2_draws),
     )
-    figures = {"log2_fold_change": contrast.sign * effects.mean(), "se": se, "p": p}
+    figures = {"log2_fold_change": contrast.sign * change.effect, "se": change.se, "p": change.p}
     return {"contrast": contrast.name} | {
         name: float(value) if np.isfinite(value) else None for name, value in figures.items()
     }
 
 
+def _design_among(design: Design, chosen: Array) -> Design | None:
+    """None if the chosen samples cannot show the tested effect."""
+    tested = design.tested.values[chosen]
+    # The distinct numbers, or the samples of the smaller group.
+    support = len(set(tested)) if design.is_numeric else np.bincount(tested, minlength=2).min()
+    residual_df = chosen.sum() - design.matrix.shape[1]
+    if support < MIN_IN_GROUP or residual_df < MIN_RESIDUAL_DF:
+        return None
+    try:
+        return design.take(chosen)
+    except InputError:  # Among these samples, a covariate cannot be told from the tested column.
+        return None
+
+
 def _held_out_effects(scale: AbsoluteScale, contrast: Contrast) -> dict[str, Array]:
     """The study's comparison of true and estimated tables, on the samples that have both loads."""
-    in_pair, design = scale.design.of_pair(contrast.pair)
-    both = in_pair & np.isfinite(scale.loads.measured + scale.loads.held_out)
-    values = design.tested.values[both[in_pair]]
-    smallest = len(set(values)) if design.is_numeric else np.bincount(values, minlength=2).min()
-    if smallest < MIN_IN_GROUP or both.sum() < MIN_TO_CHECK + design.matrix.shape[1]:
+    in_pair, pair_design = scale.design.of_pair(contrast.pair)
+    has_both = in_pair & np.isfinite(scale.loads.measured) & np.isfinite(scale.loads.held_out)
+    design = _design_among(pair_design, has_both[in_pair])
+    if design is None:
         return {}
-    try:
-        design = design.take(both[in_pair])
-    except InputError:  # Among these samples, a covariate cannot be told from the tested column.
-        return {}
-    features, data = scale.cohort.data.take(both)
+    features, data = scale.cohort.data.take(has_both)
     reads = as_reads(data)
     log_shares = np.log((reads + PSEUDOCOUNT) / reads.sum(axis=0))
-    loads = {"measured": scale.loads.measured, "held_out": scale.loads.held_out, "constant": 0}
+    kinds = {"measured": scale.loads.measured, "held_out": scale.loads.held_out, "constant": 0}
     columns = {}
-    for name, own in loads.items():
-        logs, random = (own + scale.kept)[both], stream(scale.options.random_seed, "held out")
+    for kind, whole_log_loads in kinds.items():
+        log_loads = (whole_log_loads + scale.log_share_kept)[has_both]
+        random = stream(scale.options.random_seed, "held out")
+        absolute = AbsoluteTests(data, design).given_loads(log_loads, random)
+        bias_corrected = ancom_bc.test(log_shares + log_loads, design, scale.options)
         effects = {
-            "absolute": AbsoluteTests(data, design).once(logs, random).effect[0],
-            "ancom_bc": ancom_bc.test(log_shares + logs, design, scale.options).effect[0]
-            / np.log(2),
+            "absolute": absolute.effect[TWO_PART],
+            "ancom_bc": bias_corrected.effect[0] / np.log(2),
         }
         for test, effect in effects.items():
-            columns[f"{test}_{name}"] = np.full(len(features), np.nan)
-            columns[f"{test}_{name}"][features] = contrast.sign * effect
+            columns[f"{test}_{kind}"] = to_all_features(contrast.sign * effect, features)
     return columns
 
 
 def _disagreement(features: pd.DataFrame) -> Array:
-    absolute, relative = features["significant"], features["relative_significant"]
+    absolute = features["significant"]
+    relative = features["relative_significant"]
     opposed = features["log2_fold_change"] * features["relative_log2_fold_change"] < 0
     cases = {
         "The two scales call it in opposite directions.": absolute & relative & opposed,
@@ -82,7 +97,8 @@ def compare_scales(
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The features with the relative answer beside the absolute one, and a record of the loads."""
     options = replace(scale.options, rule="calibrated")
-    verdicts, parts = decide(scale.cohort.data, scale.design, [], options), []
+    verdicts = decide(scale.cohort.data, scale.design, [], options)
+    parts = []
     for verdict, contrast in zip(verdicts, contrasts, strict=True):
         relative = {
             "relative_log2_fold_change": contrast.sign * verdict.effect,
@@ -96,7 +112,7 @@ def compare_scales(
         "basis": scale.imputations.basis,
         "measured": int(measured.sum()),
         "imputed": int(np.sum(~measured)),
-        "imputations": 0 if measured.all() else len(scale.imputations.logs),
+        "imputations": 0 if measured.all() else len(scale.imputations.log_loads),
         "changes": [_load_change(scale, contrast) for contrast in contrasts],
     }
     return features.assign(note=_disagreement(features)), record

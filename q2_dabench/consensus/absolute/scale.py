@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from ...loads.imputation import Imputations, impute
 from ...loads.measurements import Loads, read_loads
 from ...methods.outcome import from_estimates
 from ...methods.registry import select
 from ...methods.runner import MethodRun
-from ...runtime.arrays import Array
+from ...results.loads import LoadResult
+from ...runtime.arrays import Array, to_all_features
 from ...runtime.randomness import stream
 from ...stats.linear import Estimates
 from ...stats.pvalues import benjamini_hochberg
@@ -21,11 +23,11 @@ from ...study.errors import InputError
 from ...study.options import Options
 from ...study.study import Study
 from ..verdicts import Verdict, count_votes, wins_vote
-from .models import TESTS, AbsoluteTests, combined
+from .models import TESTS, TWO_PART, AbsoluteTests, combine_tests, row_of, stacked
 
 IMPUTATIONS = 50
 REPEATS = 5  # With every load measured, only the thinning differs between draws.
-LARGE_FOLD = 20
+LARGE_FOLD = 20  # Past this ratio of loads, thinning leaves rare features with too few reads.
 SKIPPED = "It removes each sample's scale, so it cannot test absolute change."
 
 
@@ -35,7 +37,7 @@ class AbsoluteScale:
     design: Design
     options: Options
     loads: Loads
-    kept: Array  # The log of each sample's share that passed the filters. Loads count the rest too.
+    log_share_kept: Array  # Of each sample's reads, by the filters. Loads count the rest too.
 
     @cached_property
     def imputations(self) -> Imputations:
@@ -45,18 +47,19 @@ class AbsoluteScale:
     @property
     def analysed_loads(self) -> Array:
         """For display. An unmeasured load is the mean of its imputed logarithms."""
-        return np.exp(self.imputations.logs.mean(axis=0) + self.kept)
+        return np.exp(self.imputations.log_loads.mean(axis=0) + self.log_share_kept)
 
     def _test_pair(self, pair: tuple[int, int]) -> Estimates:
         samples, design = self.design.of_pair(pair)
         features, data = self.cohort.data.take(samples)
-        draws = (self.imputations.logs + self.kept)[:, samples]
+        draws = (self.imputations.log_loads + self.log_share_kept)[:, samples]
         tests = AbsoluteTests(data, design)
-        estimates = np.full((3, len(TESTS), len(features)), np.nan)
-        estimates[..., features] = tests.pooled(
-            draws, self.imputations.df, self.options.random_seed
+        pooled = tests.pooled(draws, self.imputations.df, self.options.random_seed)
+        return Estimates(
+            effect=to_all_features(pooled.effect, features),
+            se=to_all_features(pooled.se, features),
+            df=to_all_features(pooled.df, features),
         )
-        return Estimates(*estimates)
 
     @cached_property
     def estimates(self) -> list[Estimates]:
@@ -65,42 +68,61 @@ class AbsoluteScale:
 
     @cached_property
     def runs(self) -> list[MethodRun]:
-        by_test: Array = np.array(self.estimates).transpose(2, 1, 0, 3)
-        return [
-            MethodRun(test, "ok", outcome=from_estimates(Estimates(*own), self.options.alpha))
-            for test, own in zip(TESTS, by_test, strict=True)
-        ] + [MethodRun(method, "skipped", SKIPPED) for method in select(self.options.methods)]
+        runs = []
+        for place, test in enumerate(TESTS):
+            by_contrast = stacked([row_of(estimates, place) for estimates in self.estimates])
+            outcome = from_estimates(by_contrast, self.options.alpha)
+            runs.append(MethodRun(test, "ok", outcome=outcome))
+        skipped = [MethodRun(method, "skipped", SKIPPED) for method in select(self.options.methods)]
+        return runs + skipped
 
-    def _verdict(self, contrast: int, estimates: Estimates) -> Verdict:
-        effect, (score, p) = np.nan_to_num(estimates.effect[0]), combined(estimates)
-        votes, opposite, voters = count_votes(effect, contrast, self.runs)
-        q = benjamini_hochberg(p)
-        significant = q < self.options.alpha
-        if self.options.rule != "calibrated":
+    def _verdict(self, contrast: int) -> Verdict:
+        estimates = self.estimates[contrast]
+        effect = np.nan_to_num(estimates.effect[TWO_PART])
+        votes, opposite_votes, voters = count_votes(effect, contrast, self.runs)
+        if self.options.rule == "calibrated":
+            score, p = combine_tests(estimates)
+            q = benjamini_hochberg(p)
+            significant = q < self.options.alpha
+        else:
             score, p, q = np.full((3, len(effect)), np.nan)
             significant = wins_vote(votes, voters, self.options.rule)
-        se = estimates.se[0]
-        return Verdict(effect, se, votes, opposite, voters, score, p, q, significant, 0, 0)
+        return Verdict(
+            effect=effect,
+            se=estimates.se[TWO_PART],
+            votes=votes,
+            opposite_votes=opposite_votes,
+            voters=voters,
+            score=score,
+            p=p,
+            q=q,
+            significant=significant,
+            shared_shift=0,
+            smallest_q=0,
+        )
 
     def verdicts(self) -> list[Verdict]:
-        return [self._verdict(*own) for own in enumerate(self.estimates)]
+        return [self._verdict(contrast) for contrast in range(len(self.estimates))]
 
     def overall_test(self) -> tuple[Array, Array, Array]:
         """Score, p and q of the strongest pair of groups, by Bonferroni's rule over all pairs."""
-        groups = len(self.design.tested.levels)
-        known = dict(zip(self.design.pairs, self.estimates, strict=True))
-        pairs = [(low, high) for high in range(groups) for low in range(high)]
-        scores, p = np.array(
-            [combined(known.get(pair) or self._test_pair(pair)) for pair in pairs]
-        ).swapaxes(0, 1)
-        p = np.minimum(np.fmin.reduce(p) * len(pairs), 1)
-        return np.abs(scores).max(axis=0), p, benjamini_hochberg(p)
+        already_tested = dict(zip(self.design.pairs, self.estimates, strict=True))
+        pairs = combinations(range(len(self.design.tested.levels)), 2)
+        by_pair = [
+            combine_tests(already_tested.get(pair) or self._test_pair(pair)) for pair in pairs
+        ]
+        score = np.abs([evidence.score for evidence in by_pair]).max(axis=0)
+        smallest_p = np.fmin.reduce([evidence.p for evidence in by_pair])
+        p = np.minimum(smallest_p * len(by_pair), 1)
+        return score, p, benjamini_hochberg(p)
 
     def notes(self) -> list[str]:
         # What the cohort says about proportions is about relative tests.
         notes = list(self.cohort.notes) if self.cohort.data.are_reads else []
-        change = self.design.estimate(self.imputations.logs.mean(axis=0)[None]).effect
-        if (fold := np.exp(np.abs(change * self.design.tested_sd).max())) > LARGE_FOLD:
+        mean_log_loads = self.imputations.log_loads.mean(axis=0)
+        change = self.design.estimate(mean_log_loads[None]).effect
+        fold = np.exp(np.abs(change * self.design.tested_sd).max())
+        if fold > LARGE_FOLD:
             notes.append(
                 f"Loads differ about {fold:,.0f}-fold with {self.design.tested.name!r}. Where they "
                 "are high, few reads stand for the amounts seen elsewhere, so the fold changes of "
@@ -117,16 +139,19 @@ class AbsoluteScale:
         return notes
 
 
-def absolute_scale(study: Study, loads: Any, load_column: str | None) -> AbsoluteScale | None:
+def absolute_scale(
+    study: Study, loads: LoadResult | pd.DataFrame | pd.Series | None, load_column: str | None
+) -> AbsoluteScale | None:
     """None if the user gave no loads."""
     if loads is None and load_column is None:
         return None
     if loads is not None and load_column is not None:
         raise InputError("Both `loads` and `load_column` are given. Keep one.")
-    inputs, cohort, options = study.inputs, study.cohort, study.options
+    inputs = study.inputs
+    cohort = study.cohort
     samples = cohort.metadata.index.to_numpy()
     given = read_loads(cohort.metadata[load_column] if loads is None else loads, samples)
     table = inputs.table.rounded() if cohort.data.are_reads else inputs.table
     totals = table.depths[inputs.metadata.index.get_indexer(samples)]
-    kept = np.log(cohort.data.depths / totals)
-    return AbsoluteScale(cohort, study.design, options, given, kept)
+    log_share_kept = np.log(cohort.data.depths / totals)
+    return AbsoluteScale(cohort, study.design, study.options, given, log_share_kept)

@@ -1,0 +1,75 @@
+"""Linear models and a neural network, which are all stored as layers of weights."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.linear_model import ElasticNetCV, RidgeCV
+from sklearn.model_selection import PredefinedSplit
+from sklearn.neural_network import MLPRegressor
+from sklearn.preprocessing import StandardScaler
+
+from ...runtime.arrays import Array
+from .base import Learned, TrainingSet
+
+TUNING_FOLDS = 3
+RIDGE_PENALTIES = np.logspace(0, 4, 9)
+VARIANCE_IN_COMPONENTS = 0.9
+
+
+class Layer(NamedTuple):
+    weights: Array
+    bias: Array
+
+
+def standardised(fit: Callable[[TrainingSet], list[Layer]], data: TrainingSet) -> Learned:
+    """Fit layers to standardised inputs. The first layer then absorbs the scaling."""
+    scaler = StandardScaler().fit(data.x)
+    first, *later = fit(data._replace(x=scaler.transform(data.x)))
+    weights = first.weights / scaler.scale_[:, None]
+    unscaled = Layer(weights, first.bias - scaler.mean_ @ weights)
+    arrays = {}
+    for number, layer in enumerate([unscaled, *later]):
+        arrays[f"weights{number}"] = layer.weights
+        arrays[f"bias{number}"] = layer.bias
+    return Learned("layers", arrays)
+
+
+def perceptron(data: TrainingSet) -> list[Layer]:
+    """The study's layer sizes. scikit-learn has no batch normalisation or dropout."""
+    model = MLPRegressor(
+        hidden_layer_sizes=(256, 128, 64),
+        alpha=1e-3,
+        early_stopping=True,
+        n_iter_no_change=100,
+        validation_fraction=0.2,
+        max_iter=2000,
+        random_state=data.seed,
+    )
+    model.fit(data.x, data.y)
+    return list(map(Layer, model.coefs_, model.intercepts_))
+
+
+def elastic_net(data: TrainingSet, l1_ratio: float = 0.5) -> list[Layer]:
+    folds = PredefinedSplit(data.folds(TUNING_FOLDS))
+    model = ElasticNetCV(l1_ratio=l1_ratio, eps=0.02, tol=1e-3, max_iter=5000, cv=folds)
+    model.fit(data.x, data.y)
+    return [Layer(model.coef_[:, None], np.array([model.intercept_]))]
+
+
+def lasso(data: TrainingSet) -> list[Layer]:
+    return elastic_net(data, l1_ratio=1)
+
+
+def ridge(data: TrainingSet) -> list[Layer]:
+    folds = PredefinedSplit(data.folds(TUNING_FOLDS))
+    model = RidgeCV(RIDGE_PENALTIES, scoring="neg_mean_squared_error", cv=folds)
+    model.fit(data.x, data.y)
+    return [Layer(model.coef_[:, None], np.array([model.intercept_]))]
+
+
+def pca_regression(data: TrainingSet) -> list[Layer]:
+    axes = PCA(VARIANCE_IN_COMPONENTS, svd_solver="full").fit(data.x).components_.T
+    (on_axes,) = ridge(data._replace(x=data.x @ axes))
+    return [Layer(axes @ on_axes.weights, on_axes.bias)]
