@@ -1,7 +1,7 @@
 """A fitted load model with its evaluation, and its form as JSON."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -132,7 +132,7 @@ def _stored_member(member: Member) -> dict[str, Any]:
 
 def _read_member(stored: dict[str, Any]) -> Member:
     arrays = {name: np.array(values) for name, values in stored["arrays"].items()}
-    return Member(**stored | {"arrays": arrays})
+    return replace(Member(**stored), arrays=arrays)
 
 
 def _read_model(stored: dict[str, Any]) -> LoadModel:

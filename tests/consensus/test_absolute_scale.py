@@ -163,7 +163,8 @@ def test_bad_loads(study):
         (metadata["load"] * np.nan, "No analysed sample has a load"),
         (metadata["load"] * 0, "zero"),
         (metadata.assign(source="guess"), "source 'guess'"),
-        ("load", "`loads` must be"),
+        ("load", "`loads` is 'load'. It must be LoadResult"),
+        (metadata[["age"]], "`loads` must be"),
     ]:
         with pytest.raises(InputError, match=message):
             absolute(table, metadata, loads=loads)
