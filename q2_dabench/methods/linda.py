@@ -49,10 +49,15 @@ def _logs(data: Abundances, design: Design) -> Rows:
         smallest = rows.min(axis=1, where=rows > 0, initial=np.inf, keepdims=True)
         return np.log2(np.where(rows > 0, rows, smallest / 2))
 
+    deepest_first = np.argsort(-data.depths)
+
     def by_depth(rows: Array) -> Array:
-        depth_at_zeros = np.where(rows == 0, data.depths, 0)
-        deepest = depth_at_zeros.max(axis=1, keepdims=True, initial=1)
-        return np.log2(rows + depth_at_zeros / deepest)
+        """A zero becomes its sample's depth over that of the deepest sample with a zero."""
+        is_zero = rows == 0
+        deepest = deepest_first[is_zero.take(deepest_first, axis=1).argmax(axis=1)]
+        fill = data.depths / data.depths[deepest, None]
+        np.minimum(fill, 1, out=fill)  # So that no count is below it but a zero.
+        return np.log2(np.maximum(rows, fill, out=fill))
 
     if data.present.all():
         return derive(np.log2, data.counts)
