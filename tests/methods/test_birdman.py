@@ -27,12 +27,13 @@ def sample_posterior(counts, offsets, group, random, chains=200, steps=700):
     return np.ravel(draws[steps // 2 :])
 
 
-@pytest.mark.parametrize("feature", ["f000", "f020", "f039", "sparse", "absent"])
+@pytest.mark.parametrize("feature", ["f000", "f020", "f039", "sparse", "absent", "single"])
 def test_matches_mcmc_on_the_same_model(feature):
     table, metadata = make_study(features=40)
     group = (metadata["group"] == "b").to_numpy()
     table["sparse"] = np.where(np.arange(30) % 7 == 0, 3, 0)
     table["absent"] = np.where(group, np.arange(30) % 4 * 5, 0)
+    table["single"] = np.where(np.arange(30) == 2, 1, 0)  # Needs the damped skew correction.
     ours = method_rows(run(table, metadata, methods=["birdman"], **UNFILTERED), "birdman").loc[
         feature
     ]
