@@ -11,6 +11,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 DIGITS = 16  # 64 bits: two versions of one kernel will not meet by chance.
+_SHOWN_BY_REPR = (Number, str, bytes, slice, frozenset, Enum, np.generic, np.dtype)
 
 
 def fingerprint(kernel: Any) -> str:
@@ -50,7 +51,7 @@ class _Walk:
                 yield from self.describe(item)
         elif isinstance(value, np.ndarray):
             yield value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
-        elif isinstance(value, Number | str | bytes | frozenset | Enum | np.generic | np.dtype):
+        elif isinstance(value, _SHOWN_BY_REPR):
             yield type(value).__name__, value
         elif isinstance(value, type):  # Numba knows named tuples and enumerations.
             yield value.__name__, getattr(value, "_fields", None)

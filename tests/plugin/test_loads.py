@@ -55,7 +55,9 @@ def test_a_model_is_one_json_file(actions, study, tmp_path):
 def test_other_load_results_come_back_exactly(study):
     table, metadata = study[0]
     few = estimate(table.iloc[1:3], metadata)
-    few = q2_dabench.LoadResult(**{name: own for name, own in vars(few).items() if name != "table"})
+    few = q2_dabench.LoadResult(
+        **{name: value for name, value in vars(few).items() if name != "table"}
+    )
     compared = q2_dabench.compare_representations(
         table, metadata, "group", load_column="load", models="logistic-regression", bootstrap=100
     )

@@ -29,7 +29,7 @@ def test_a_replayed_script_gives_the_same_result(actions, inputs, tmp_path, monk
     inputs[0].export_data("counts")
     exec(script, made := {"counts": "counts"})
     (replayed,) = (
-        own for own in made.values() if str(getattr(own, "type", "")) == "DABenchConsensus"
+        value for value in made.values() if str(getattr(value, "type", "")) == "DABenchConsensus"
     )
     assert replayed.uuid != results.uuid
-    assert_same_result(*(own.view(q2_dabench.ConsensusResult) for own in (replayed, results)))
+    assert_same_result(*(value.view(q2_dabench.ConsensusResult) for value in (replayed, results)))

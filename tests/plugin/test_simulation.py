@@ -50,7 +50,7 @@ def test_validation_by_template_gives_the_result_of_one_call(actions, study):
     table, metadata, column = study
     tables, settings = [table, table.iloc[:, 5:]], {"names": ["b", "a"], "replicates": 3}
     settings["simulators"] = ["copula"]
-    inputs = [imported(own, metadata, column)[0] for own in tables]
+    inputs = [imported(template, metadata, column)[0] for template in tables]
     made, _ = actions["validate_simulation"](inputs, qiime2.Metadata(metadata), column, **settings)
     expected = q2_dabench.validate_simulation(tables, metadata, column, **settings)
     assert_same_result(made.view(q2_dabench.EquivalenceResult), expected)

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import qiime2
-from hypothesis import example, given, strategies as st
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import q2_dabench
 
