@@ -45,7 +45,7 @@ def lmertest(data, design):
     loop = r.r("""function(y, group, id) apply(matrix(y, length(id)), 2, function(y)
         coef(summary(suppressWarnings(suppressMessages(lmerTest::lmer(y ~ group + (1 | id)))))))""")
     values = np.arcsin(np.sqrt(data.proportions)).ravel()
-    return partial(loop, *map(r.FloatVector, (values, design.in_second_group, design.subjects)))
+    return partial(loop, *map(r.FloatVector, (values, design.in_second_group, design.blocks)))
 
 
 def adonis2(data, design):

@@ -19,11 +19,8 @@ from q2_dabench import consensus_differential_abundance, shuffle_fdr
 from q2_dabench.methods.registry import METHODS, PAPER_METHODS
 from q2_dabench.methods.runner import Runner
 from q2_dabench.runtime.threads import using_threads
-from q2_dabench.study.cohort import build_cohort
-from q2_dabench.study.columns import read_variable
-from q2_dabench.study.design_checks import build_design
-from q2_dabench.study.inputs import read_inputs
 from q2_dabench.study.options import Options
+from q2_dabench.study.study import read_study
 from tests.support import data
 
 from .timing import cpu_seconds, in_new_process, seconds, show
@@ -35,12 +32,8 @@ study = cache(data.study)
 
 def prepared(table, metadata, settings, column="group"):
     """The analysed table, already rarefied, and the design."""
-    cohort = build_cohort(
-        read_inputs(table, metadata, [column], None, settings), [column], settings
-    )
-    design = build_design(
-        read_variable(cohort.metadata[column], settings), cohort.metadata, settings
-    )[0]
+    study = read_study(table, metadata, column, None, settings)
+    cohort, design = study.cohort, study.design
     abundances = replace(cohort.data)
     # Rarefied from a twin, so that nothing else that rarefying works out comes free.
     vars(abundances)["rarefied"] = cohort.data.rarefied

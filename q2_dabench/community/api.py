@@ -24,6 +24,10 @@ def permanova(
     taxonomy: pd.Series | pd.DataFrame | None = None,
     covariates: Sequence[str] | None = None,
     subject: str | None = None,
+    cluster: str | None = None,
+    interaction: str | None = None,
+    assume_independent: bool = Options.assume_independent,
+    drop_incomplete: bool = Options.drop_incomplete,
     categorical: Sequence[str] | None = None,
     numeric: Sequence[str] | None = None,
     level: str | None = None,
@@ -48,7 +52,9 @@ def permanova(
     permutations
         How many permutations give each p-value.
     covariates
-        More metadata columns to adjust for. Each gets a test of its own too.
+        More metadata columns to adjust for. Without `interaction`, each gets a test too.
+    interaction
+        A second column. The test of each of `columns` is then whether its effect depends on it.
 
     Returns
     -------
@@ -71,7 +77,9 @@ def permanova(
     options = Options.of(locals())
     from .permanova import run_permanova
 
-    terms = distinct_names([*distinct_names(columns), *options.covariates])
+    terms = distinct_names(columns)
+    if interaction is None:
+        terms = distinct_names([*terms, *options.covariates])
     return run_permanova(
         table, metadata, terms, taxonomy, distance, relative, permutations, options
     )

@@ -1,7 +1,6 @@
 """PERMANOVA: how much of the variation between whole communities each term explains."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import biom
 import numpy as np
@@ -15,22 +14,22 @@ from ..runtime.threads import using_threads
 from ..stats.distances import bray_curtis_matrix
 from ..stats.permanova import (
     added_directions,
-    count_reaching,
     double_centre,
     explained_squares,
     gower_matrix,
 )
 from ..study.abundances import Abundances
 from ..study.checks import require_choice, require_room_for_distances, require_whole
-from ..study.design import Design
 from ..study.errors import InputError
+from ..study.hints import too_few_units
 from ..study.options import Options
-from ..study.permutations import Exchangeable
+from ..study.randomisation import changes_by_cluster
 from ..study.study import read_studies
 from .api import DISTANCES
+from .permutation_test import permutation_test
 
 MAX_PERMUTATIONS = 100_000
-PERMUTATIONS_AT_ONCE = 1000
+USUAL_LEVEL = 0.05
 
 
 def _gower_of(data: Abundances, distance: str, relative: bool) -> Array:
@@ -38,18 +37,6 @@ def _gower_of(data: Abundances, distance: str, relative: bool) -> Array:
         return double_centre(data.aitchison.T @ data.aitchison)
     scales = 1 / data.depths if relative else np.ones(len(data.depths))
     return gower_matrix(bray_curtis_matrix(data.counts, scales))
-
-
-def _permutation_p(gower: Array, design: Design, times: int, random: np.random.Generator) -> float:
-    """The other terms are projected out, so the term's sum of squares ranks as its pseudo-F."""
-    units = Exchangeable(design, stratified=False)  # As vegan permutes.
-    if units.averaging is not None:
-        gower = units.averaging @ (units.averaging @ gower).T
-    reached = 0
-    for start in range(0, times, PERMUTATIONS_AT_ONCE):
-        labellings = units.labellings(min(PERMUTATIONS_AT_ONCE, times - start), random)
-        reached += count_reaching(gower, labellings)
-    return (1 + reached) / (1 + times)
 
 
 def run_permanova(
@@ -67,35 +54,40 @@ def run_permanova(
     require_choice("distance", distance, DISTANCES)
     require_whole("permutations", permutations, 1, MAX_PERMUTATIONS)
     with using_threads(options.n_jobs):
-        studies = read_studies(table, metadata, terms, taxonomy, replace(options, covariates=()))
+        studies = read_studies(table, metadata, terms, taxonomy, options)
         cohort = studies[0].cohort
         require_room_for_distances(len(cohort.metadata))
         gower = _gower_of(cohort.data, distance, relative)
         total = np.trace(gower)
         if total < 1e-12:
             raise InputError("All samples have the same composition: there is nothing to explain.")
-        x = studies[0].design.matrix
-        samples, coefficients = x.shape
-        residual = total - explained_squares(gower, added_directions(x[:, 1:], x[:, :1]))
-        residual_variance = residual / (samples - coefficients)
-
         rows = []
+        notes = [note for study in studies for note in study.design_notes]
         for study in studies:
             design = study.design
             directions = design.tested_directions
             squares = float(explained_squares(gower, directions))
+            x = design.matrix
+            residual = total - explained_squares(gower, added_directions(x[:, 1:], x[:, :1]))
+            residual_variance = residual / (len(x) - x.shape[1])
             random = stream(options.random_seed, "permanova")
+            by_cluster = changes_by_cluster(design, cohort.data)
+            test = permutation_test(gower, design, by_cluster, permutations, random)
+            if test.smallest_p >= USUAL_LEVEL:
+                notes.append(
+                    f"{design.terms[0].name}: {too_few_units(test.units, options)} No p can be "
+                    f"much below {test.smallest_p:.2g}."
+                )
             rows.append(
                 {
-                    "term": design.tested.name,
+                    "term": design.terms[0].name,
                     "df": len(directions),
                     "sum_of_squares": squares,
                     "r2": squares / total,
                     "f": squares / len(directions) / residual_variance,
-                    "p": _permutation_p(gower, design, permutations, random),
+                    "p": test.p,
                 }
             )
-    notes = [note for study in studies for note in study.design_notes]
     if cohort.data.are_reads:  # What it says of proportions is about the methods.
         notes += cohort.notes
     run = run_record(
@@ -104,7 +96,7 @@ def run_permanova(
         distance=distance,
         relative=relative,
         permutations=permutations,
-        samples=samples,
+        samples=len(cohort.metadata),
         unexplained=residual / total,
         notes=notes,
     )

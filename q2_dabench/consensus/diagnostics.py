@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..runtime.arrays import Array
+from ..study.hints import too_few_units
 from ..study.options import Options
 from .estimator.size_factors import MIN_REFERENCE_SHARE
 from .verdicts import Verdict, wins_vote
@@ -16,9 +17,9 @@ def calibration_notes(verdict: Verdict, contrast: str, options: Options) -> list
     notes = []
     if verdict.smallest_q >= options.alpha:
         notes.append(
-            f"{contrast}: the design has too few distinct permutations. No q can be below "
-            f"{verdict.smallest_q:.2f}, so nothing can be called. The features are still ranked by "
-            "`score`. More samples, or more subjects, are the only remedy."
+            f"{contrast}: {too_few_units(verdict.units, options)} No q can be below "
+            f"{verdict.smallest_q:.2g}, so nothing can be called. The features are still ranked by "
+            "`score`."
         )
     if verdict.significant.mean() > 1 - MIN_REFERENCE_SHARE:
         notes.append(
@@ -27,9 +28,9 @@ def calibration_notes(verdict: Verdict, contrast: str, options: Options) -> list
             "to the typical feature, which may itself have changed. The false discovery rate for "
             "absolute change may then be higher than stated."
         )
-    if len(verdict.q) < MIN_FEATURES_FOR_REFERENCE:
+    if len(verdict.effect) < MIN_FEATURES_FOR_REFERENCE:
         notes.append(
-            f"With only {len(verdict.q)} features, the typical unchanged feature is poorly "
+            f"With only {len(verdict.effect)} features, the typical unchanged feature is poorly "
             "defined. Read the calls as changes relative to the other features."
         )
     return notes
@@ -37,16 +38,17 @@ def calibration_notes(verdict: Verdict, contrast: str, options: Options) -> list
 
 def explain(verdict: Verdict, sign: int) -> Array:
     """Per feature, why the verdict and the majority of methods disagree, where they do."""
-    majority_agrees = wins_vote(verdict.votes, verdict.voters, "majority")
-    majority_opposes = wins_vote(verdict.opposite_votes, verdict.voters, "majority")
+    votes = verdict.votes
+    majority_agrees = wins_vote(votes.agreeing, votes.voters, "majority")
+    majority_opposes = wins_vote(votes.opposite, votes.voters, "majority")
     direction = np.sign(verdict.effect)
     voted_direction = np.select([majority_agrees, majority_opposes], [direction, -direction], 0)
 
     unconfirmed = (voted_direction != 0) & ~verdict.significant
     moved_by_itself = voted_direction * verdict.effect > 2 * verdict.se
     carried = unconfirmed & (voted_direction == verdict.shared_shift) & ~moved_by_itself
-    outvoted = unconfirmed & (verdict.opposite_votes > verdict.votes)
-    uncalibrated = unconfirmed & np.isfinite(verdict.q)
+    outvoted = unconfirmed & (votes.opposite > votes.agreeing)
+    uncalibrated = unconfirmed & np.isfinite(verdict.evidence.q)
     reasons = {
         "Its share fell only because other features rose.": carried & (voted_direction * sign < 0),
         "Its share rose only because other features fell.": carried,

@@ -12,6 +12,8 @@ from ..results.record import run_record
 from ..runtime.progress import progress_bar
 from ..runtime.threads import using_threads
 from ..stats.permanova import euclidean_r2
+from ..study.columns import Variable
+from ..study.design_building import reference_code
 from ..study.hints import depth_notes
 from ..study.options import Options
 from ..study.study import Study, read_study
@@ -46,15 +48,26 @@ def _absolute_answer(scale: AbsoluteScale) -> _Answer:
     return _Answer(scale.runs, scale.verdicts(), {}, scale.notes())
 
 
+def _reference_level(factor: Variable | None, wanted: str | float | None) -> str | None:
+    if factor is None or not factor.levels:
+        return None
+    return factor.levels[reference_code(factor, wanted, "reference")]
+
+
 def _description(study: Study, is_absolute: bool) -> dict[str, Any]:
     """What the run record says about the study."""
     data = study.cohort.data
-    tested = study.design.tested
-    is_permuted = study.options.rule == "calibrated" or len(tested.levels) > 2 or is_absolute
+    design = study.design
+    tested = design.tested
+    is_permuted = study.options.rule == "calibrated" or design.tested_df > 1 or is_absolute
     return {
         "column": tested.name,
         "levels": tested.levels,
-        "reference": tested.levels[study.reference] if tested.levels else None,
+        "reference": _reference_level(tested, study.options.reference),
+        "interaction_levels": design.modifier.levels if design.modifier else (),
+        "interaction_reference": _reference_level(
+            design.modifier, study.options.interaction_reference
+        ),
         "paired": study.design.is_paired,
         "permutations": permutations_for(study.options.alpha) if is_permuted else 0,
         "r2": euclidean_r2(data.aitchison_rows, study.design.tested_directions),

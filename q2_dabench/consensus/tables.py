@@ -15,7 +15,7 @@ from ..stats.ranks import midranks
 from ..study.abundances import Abundances
 from ..study.cohort import Cohort
 from ..study.contrasts import Contrast
-from ..study.design import Design
+from ..study.design import Comparison, Design
 from ..study.study import Study
 from ..study.taxonomy import readable_name
 from .absolute.scale import AbsoluteScale
@@ -25,11 +25,11 @@ from .verdicts import Verdict, overall_test
 TOP_FEATURES = 12  # Per contrast, how many keep their per-sample abundances for the report.
 
 
-def _aurocs(data: Abundances, design: Design, pair: tuple[int, int]) -> dict[str, Array | float]:
+def _aurocs(data: Abundances, design: Design, comparison: Comparison) -> dict[str, Array | float]:
     """How well each feature alone separates two groups, in either direction."""
-    if design.is_numeric:
+    if design.is_numeric or design.modifier is not None:
         return {"auroc_relative": np.nan, "auroc_clr": np.nan}
-    samples, two_groups = design.of_pair(pair)
+    samples, two_groups = design.of_comparison(comparison)
 
     def auroc(ranks: Array) -> Array:
         _, _, rank_biserial = rank_sum(ranks, two_groups.in_second_group)
@@ -46,25 +46,47 @@ def _aurocs(data: Abundances, design: Design, pair: tuple[int, int]) -> dict[str
     }
 
 
+def _interaction_columns(verdict: Verdict, contrast: Contrast) -> dict[str, Any]:
+    """`log2_fold_change` is the difference of the two changes, and also of the two effects."""
+    if contrast.modifier is None or verdict.simple_effects is None:
+        return {}
+    columns: dict[str, Any] = {
+        "interaction_compared": contrast.modifier.level,
+        "interaction_reference": contrast.modifier.reference,
+    }
+    effects, errors, _ = verdict.simple_effects
+    for prefix, first_row, held, changing in (
+        ("change_in", 0, contrast.tested, contrast.modifier),
+        ("effect_at", 2, contrast.modifier, contrast.tested),
+    ):
+        sides = ("reference", "compared") if held.sign > 0 else ("compared", "reference")
+        row_of = {side: row for row, side in enumerate(sides, first_row)}
+        for side in ("compared", "reference"):
+            columns[f"{prefix}_{side}"] = changing.sign * effects[row_of[side]]
+            columns[f"{prefix}_{side}_se"] = errors[row_of[side]]
+    return columns
+
+
 def _contrast_columns(study: Study, verdict: Verdict, contrast: Contrast) -> dict[str, Any]:
     effect = contrast.sign * verdict.effect
     return {
         "feature-id": study.cohort.features,
         "contrast": contrast.name,
-        "compared": contrast.level,
-        "reference": contrast.reference,
-        "higher_in": higher_side(effect, contrast.level, contrast.reference),
+        "compared": contrast.tested.level,
+        "reference": contrast.tested.reference,
+        "higher_in": higher_side(effect, contrast.tested.level, contrast.tested.reference),
         "log2_fold_change": effect,
         "se": verdict.se,
-        "votes": verdict.votes,
-        "opposite_votes": verdict.opposite_votes,
-        "voters": verdict.voters,
-        "score": contrast.sign * verdict.score,
-        "p": verdict.p,
-        "q": verdict.q,
+        "votes": verdict.votes.agreeing,
+        "opposite_votes": verdict.votes.opposite,
+        "voters": verdict.votes.voters,
+        "score": contrast.sign * verdict.evidence.score,
+        "p": verdict.evidence.p,
+        "q": verdict.evidence.q,
         "significant": verdict.significant,
         "note": explain(verdict, contrast.sign),
-        **_aurocs(study.cohort.data, study.design, contrast.pair),
+        **_interaction_columns(verdict, contrast),
+        **_aurocs(study.cohort.data, study.design, contrast.comparison),
     }
 
 
@@ -144,9 +166,9 @@ def method_table(study: Study, runs: list[MethodRun], r_versions: dict[str, str]
 
 
 def overall_table(study: Study, scale: AbsoluteScale | None) -> pd.DataFrame:
-    """One test per feature across all groups. With two groups it has no rows."""
+    """One test per feature across all groups. With one contrast it has no rows."""
     features = study.cohort.features
-    if len(study.design.tested.levels) <= 2:
+    if study.design.tested_df == 1:
         features = features[:0]
         score = p = q = np.empty(0)
     elif scale:
@@ -166,6 +188,8 @@ def sample_table(study: Study) -> pd.DataFrame:
         "value": study.design.tested.as_text,
         "depth": study.cohort.data.depths,
     }
+    if study.design.modifier is not None:
+        columns["interaction_value"] = study.design.modifier.as_text
     return pd.DataFrame(columns)
 
 

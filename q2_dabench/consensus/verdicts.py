@@ -1,40 +1,56 @@
 """From the methods' calls and the data to one verdict per feature and contrast."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..methods.runner import MethodRun
 from ..runtime.arrays import Array, to_all_features
-from ..runtime.blocks import per_row
+from ..runtime.blocks import Rows, derive, per_row
 from ..runtime.randomness import stream
+from ..stats.linear import Estimates
 from ..study.abundances import Abundances
 from ..study.design import Design
 from ..study.options import Options
-from ..study.permutations import Exchangeable
+from ..study.randomisation import Randomisation, randomisation_of
 from .estimator.calibration import Calibration, calibrate, permutations_for
-from .estimator.size_factors import find_baseline
+from .estimator.main_effects import without_main_effects
+from .estimator.simple_effects import simple_effect_contrasts
+from .estimator.size_factors import Baseline, find_baseline
+
+SHIFT_LEVEL = 0.05  # At which the shift of the unchanged features counts as clear.
+
+
+class Votes(NamedTuple):
+    agreeing: Array  # Calls in the direction of the effect.
+    opposite: Array
+    voters: Array  # Methods that could have called.
+
+
+class Evidence(NamedTuple):
+    score: Array
+    p: Array
+    q: Array
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """One contrast, in sorted order. `votes` go the way of `effect`."""
+    """One contrast, in sorted order."""
 
     effect: Array
     se: Array
-    votes: Array
-    opposite_votes: Array
-    voters: Array
-    score: Array
-    p: Array
-    q: Array
+    votes: Votes
+    evidence: Evidence  # Not numbers under the vote rules.
     significant: Array
-    shared_shift: float  # How the share of unchanged features moved: -1, 1, or 0 if not clearly.
-    smallest_q: float
+    shared_shift: float = 0  # How the unchanged features' share moved: -1, 1, or 0 if not clearly.
+    smallest_q: float = 0
+    units: tuple[int, str] = (0, "")  # As `Randomisation.units`.
+    simple_effects: Estimates | None = None  # Of an interaction: see `simple_effect_contrasts`.
 
     @property
     def tested(self) -> Array:
-        return np.isfinite(self.q) | (self.voters > 0)
+        return np.isfinite(self.evidence.q) | (self.votes.voters > 0)
 
     @property
     def called_direction(self) -> Array:
@@ -42,73 +58,104 @@ class Verdict:
         return np.where(self.significant, np.sign(self.effect), 0)
 
 
-def count_votes(effect: Array, contrast: int, runs: list[MethodRun]) -> tuple[Array, Array, Array]:
-    """Calls in the direction of `effect`, calls against it, and methods that could have called."""
-    votes, opposite_votes, voters = np.zeros((3, len(effect)), int)
+def count_votes(effect: Array, contrast: int, runs: list[MethodRun]) -> Votes:
+    agreeing, opposite, voters = np.zeros((3, len(effect)), int)
     for outcome in (run.outcome for run in runs if run.outcome):
-        called, agreement = outcome.significant[contrast], outcome.effect[contrast] * effect
-        votes += called & (agreement > 0)
-        opposite_votes += called & (agreement < 0)
+        called = outcome.significant[contrast]
+        agreement = outcome.effect[contrast] * effect
+        agreeing += called & (agreement > 0)
+        opposite += called & (agreement < 0)
         voters += outcome.tested[contrast]
-    return votes, opposite_votes, voters
+    return Votes(agreeing, opposite, voters)
 
 
 def wins_vote(votes: Array, voters: Array, rule: str) -> Array:
-    return 2 * votes > voters if rule == "majority" else (votes == voters) & (voters > 0)
+    if rule == "majority":
+        return 2 * votes > voters
+    return (votes == voters) & (voters > 0)
+
+
+def judge(
+    effect: Array, se: Array, votes: Votes, evidence: Evidence | None, options: Options
+) -> Verdict:
+    """By q under the calibrated rule. The vote rules need no `evidence`, and show none."""
+    if options.rule == "calibrated":
+        assert evidence is not None
+        return Verdict(effect, se, votes, evidence, evidence.q < options.alpha)
+    none = Evidence(*np.full((3, len(effect)), np.nan))
+    return Verdict(effect, se, votes, none, wins_vote(votes.agreeing, votes.voters, options.rule))
+
+
+def _shared_shift(baseline: Baseline, design: Design) -> float:
+    share_of_reference = baseline.size_factors / baseline.depths
+    shift = design.estimate(np.log2(share_of_reference)[None])
+    return np.sign(shift.effect[0, 0]) if shift.p[0, 0] < SHIFT_LEVEL else 0
+
+
+def _calibrate(
+    data: Abundances,
+    baseline: Baseline,
+    randomisation: Randomisation,
+    effect: Array | None,
+    options: Options,
+) -> Calibration:
+    """With an `effect`, a feature is called only in its direction."""
+    shares: Rows = data.shares
+    if randomisation.design.modifier is not None:
+        to_shares = baseline.size_factors / baseline.depths
+        baseline = without_main_effects(baseline, randomisation.design, data.seed)
+        shares = derive(lambda rows: rows * to_shares, baseline.normalised)
+    direction = None
+    if effect is not None:
+        # Where most features change, the baseline can be wrong. The plain share must then agree.
+        share_z = per_row(lambda rows: randomisation.z_scores(np.sqrt(rows))[:, 0], shares)
+        direction = np.where(share_z * effect > 0, np.sign(effect), 0)
+    random = stream(options.random_seed, "permutations")
+    permutations = permutations_for(options.alpha)
+    return calibrate(baseline.normalised, randomisation, direction, permutations, random)
 
 
 def _verdict(
     whole: Abundances, design: Design, contrast: int, runs: list[MethodRun], options: Options
 ) -> Verdict:
-    samples, design = design.of_pair(design.pairs[contrast])
+    samples, design = design.of_comparison(design.comparisons[contrast])
     features, data = whole.take(samples)
-    units = Exchangeable(design)
-    baseline = find_baseline(data, design, units)
-    estimates = design.estimate(baseline.logs)
-    shift = design.estimate(np.log2(baseline.sizes / baseline.depths)[None])
-    shared_shift = np.sign(np.nan_to_num(shift.effect[0, 0])) * (shift.p[0, 0] < 0.05)
+    randomisation = randomisation_of(design, data)
+    baseline = find_baseline(data, randomisation)
+
+    contrasts = np.vstack([design.contrasts(design.matrix), *simple_effect_contrasts(design)])
+    estimates = design.estimate(baseline.logs, contrasts=contrasts)
     effect = np.nan_to_num(estimates.effect[0])
-    direction = np.sign(effect)
-    effect = to_all_features(effect, features, 0.0)
-
-    votes, opposite_votes, voters = count_votes(effect, contrast, runs)
-
-    score, p, q = np.full((3, len(features)), np.nan)
+    evidence = None
     smallest_q = 0.0
     if options.rule == "calibrated":
-        # Where most features change, the baseline can be wrong. The plain share must then agree.
-        share = per_row(lambda rows: units.responses(np.sqrt(rows)) @ units.tested[0], data.shares)
-        direction = direction * (share * direction > 0)
-        random = stream(options.random_seed, "permutations")
-        result = calibrate(baseline, units, direction, permutations_for(options.alpha), random)
-        score[features], p[features], q[features] = result.score, result.p, result.q
-        significant, smallest_q = q < options.alpha, result.smallest_q
-    else:
-        significant = wins_vote(votes, voters, options.rule)
-    se = to_all_features(estimates.se[0], features, np.nan)
-    return Verdict(
-        effect,
-        se,
-        votes,
-        opposite_votes,
-        voters,
-        score,
-        p,
-        q,
-        significant,
-        shared_shift,
-        smallest_q,
+        calibration = _calibrate(data, baseline, randomisation, effect, options)
+        smallest_q = calibration.smallest_q
+        columns = np.array([calibration.score, calibration.p, calibration.q])
+        evidence = Evidence(*to_all_features(columns, features))
+
+    effect = to_all_features(effect, features, fill=0)
+    se = to_all_features(estimates.se[0], features)
+    simple_effects = None
+    if design.modifier is not None:
+        simple_effects = Estimates(*to_all_features(np.array(estimates)[:, 1:], features))
+    return replace(
+        judge(effect, se, count_votes(effect, contrast, runs), evidence, options),
+        shared_shift=_shared_shift(baseline, design),
+        smallest_q=smallest_q,
+        units=randomisation.units,
+        simple_effects=simple_effects,
     )
 
 
 def decide(
     data: Abundances, design: Design, runs: list[MethodRun], options: Options
 ) -> list[Verdict]:
-    return [_verdict(data, design, k, runs, options) for k in range(len(design.pairs))]
+    contrasts = range(len(design.comparisons))
+    return [_verdict(data, design, contrast, runs, options) for contrast in contrasts]
 
 
 def overall_test(data: Abundances, design: Design, options: Options) -> Calibration:
-    """Whether a feature differs among any of the groups."""
-    units, random = Exchangeable(design), stream(options.random_seed, "permutations")
-    baseline = find_baseline(data, design, units)
-    return calibrate(baseline, units, None, permutations_for(options.alpha), random)
+    """One test per feature, of all columns of the tested term together."""
+    randomisation = randomisation_of(design, data)
+    return _calibrate(data, find_baseline(data, randomisation), randomisation, None, options)

@@ -21,6 +21,20 @@ SHARED_HELP = {
         "The column naming the unit that was sampled more than once: a person, animal, plot or "
         "pair."
     ),
+    "cluster": (
+        "The column naming what holds several subjects, or several samples where there is no "
+        "`subject`: a cage, litter, household or site."
+    ),
+    "interaction": (
+        "A second column, of groups or numbers. The test is then whether the effect of the tested "
+        "column depends on it, as that of a treatment on the visit."
+    ),
+    "interaction_reference": (
+        "The group of `interaction` to compare with, such as the baseline visit. By default the "
+        "first in sorted order."
+    ),
+    "assume_independent": "Go on although an unused column groups samples that are alike.",
+    "drop_incomplete": "Leave out, and name, samples with a gap in a column that the design uses.",
     "categorical": "Columns whose values are labels, even if they look like numbers.",
     "numeric": "Columns whose values are quantities, even if few and whole.",
     "methods": (

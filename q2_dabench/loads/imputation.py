@@ -65,9 +65,9 @@ def _predictors(loads: Loads, design: Design) -> Array | None:
 def _residual_df(x: Array, is_measured: Array, design: Design) -> int:
     """Where whole subjects are compared, they are what counts."""
     of_samples = int(is_measured.sum()) - x.shape[1]
-    if design.subjects is None or design.is_paired:
+    if design.blocks is None or design.is_paired:
         return of_samples
-    of_subjects = len(set(design.subjects[is_measured])) - design.tested_columns.stop
+    of_subjects = len(set(design.blocks[is_measured])) - design.tested_columns.stop
     return min(of_subjects, of_samples)
 
 
@@ -118,11 +118,11 @@ def _draw_from_regression(y: Array, x: Array, design: Design, random: np.random.
     groups = np.zeros(len(y), int) if design.is_numeric else design.tested.values
     relative_sds = _draw_relative_sds(y - _fitted(y, x), groups, random)
     xy = (np.column_stack([x, y]) / relative_sds[:, None])[is_measured]
-    if design.subjects is None:
+    if design.blocks is None:
         subjects = np.arange(len(y))
         ratio = 0.0
     else:
-        subjects = design.subjects
+        subjects = design.blocks
         ratio = _draw_variance_ratio(xy, subjects[is_measured], random)
 
     # The mean of a subject's n samples has 1 + n ratio times the variance of independent ones.

@@ -30,7 +30,7 @@ from ..stats.gamma_draws import HalfShiftedGammas
 from ..stats.pvalues import benjamini_hochberg, normal_p, student_p
 from ..stats.rank_tests import EXACT_BELOW, exact_rank_sum_p, exact_signed_rank_p
 from ..stats.ranks import untied_rank_sums, untied_ranks
-from ..stats.residualise import Adjustment
+from ..stats.residualise import Residualiser
 from ..stats.selection import order_statistic
 from ..study.abundances import Abundances
 from ..study.design import Design
@@ -171,7 +171,7 @@ def _unpaired(instances: Instances, design: Design) -> _Tests:
 
 def _paired(instances: Instances, design: Design) -> _Tests:
     """The effect is the median difference within a subject; the statistic divides by their SD."""
-    pairs = int(design.varies_within_subject.sum())
+    pairs = int(design.varies_within_block.sum())
     drawn = _random_members(np.arange(pairs), MAX_PAIRS, stream(instances.seed, "aldex2 effect"))
 
     def summary(instance: int, clr: Array) -> tuple[Array, Array, Array]:
@@ -191,8 +191,8 @@ def _paired(instances: Instances, design: Design) -> _Tests:
 def _glm(instances: Instances, design: Design) -> _Tests:
     """The mean slope and t, by regression on what the other terms leave of the tested column."""
     df = len(design.matrix) - design.blocked_matrix.shape[1]
-    groups = np.zeros(len(design.matrix), int) if design.subjects is None else design.subjects
-    others = Adjustment(groups, design.nuisance)
+    groups = np.zeros(len(design.matrix), int) if design.blocks is None else design.blocks
+    others = Residualiser(groups, design.nuisance)
     tested = others.residuals(design.matrix[:, design.tested_columns].T)[0]
     squares = tested @ tested
 
@@ -211,7 +211,7 @@ def test(instances: Instances, design: Design, options: Options) -> Outcome:
     samples = None
     if design.covariates or design.is_numeric:
         tests = _glm(instances, design)
-    elif design.subjects is None:
+    elif design.blocks is None:
         tests = _unpaired(instances, design)
     else:
         tests = _paired(instances, design)

@@ -65,8 +65,8 @@ class _Posterior:
     def __init__(self, data: Abundances, likelihood: LogLikelihood, design: Design) -> None:
         x = design.unscaled_matrix
         self.prior_precision = np.full(x.shape[1], COEFFICIENT_SD**-2)
-        if design.subjects is not None:
-            indicators = membership(design.subjects).toarray().T
+        if design.blocks is not None:
+            indicators = membership(design.blocks).toarray().T
             x = np.column_stack([x, indicators])
             of_subjects = np.full(indicators.shape[1], SUBJECT_SD**-2)
             self.prior_precision = np.append(self.prior_precision, of_subjects)

@@ -66,9 +66,9 @@ def _fit_presence(present: Array, design: Design) -> tuple[Array, Array]:
     """Coefficients and covariance. A little of both outcomes in each sample prevents separation."""
     x = design.matrix
     added = (x.shape[1] - 1) / (2 * len(x))  # In all, one observation for each slope.
-    if design.subjects is not None:
+    if design.blocks is not None:
         separated = design.misses_a_level(present) | design.misses_a_level(~present)
-        return logistic_mixed(present, x, design.subjects, added, separated)
+        return logistic_mixed(present, x, design.blocks, added, separated)
     trials = 1 + 2 * added
     shares = derive(lambda hits: (hits + added) / trials, present)
     coefficients, covariance = logistic_regression(shares, x)

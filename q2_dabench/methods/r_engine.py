@@ -86,7 +86,7 @@ def test(method: Method, data: Abundances, design: Design, options: Options) -> 
     from rpy2 import robjects
 
     values = _input_of(method, data)
-    in_pairs = design.subjects is not None and not method.regression
+    in_pairs = design.blocks is not None and not method.regression
     study: dict[str, Array | str | bool] = {
         "name": method.name,
         "values": design.differences(values) if in_pairs else values,
@@ -98,8 +98,8 @@ def test(method: Method, data: Abundances, design: Design, options: Options) -> 
     }
     if method.regression and method.subjects == "paired":
         study["blocked"] = design.blocked_matrix
-    if design.subjects is not None:
-        study["subjects"] = design.subjects
+    if design.blocks is not None:
+        study["subjects"] = design.blocks
     arguments = robjects.r["list"](**{name: _to_r(value) for name, value in study.items()})
     result = _originals()["run"](method.module, arguments)
     columns = {name: _from_r(column, len(values)) for name, column in result.items()}

@@ -10,7 +10,7 @@ import numpy as np
 from ..runtime.blocks import is_large
 from ..runtime.threads import parallel_map
 from ..study.abundances import Abundances
-from ..study.design import Design
+from ..study.design import Comparison, Design
 from ..study.options import Options
 from .outcome import COLUMNS, NotApplicable, Outcome
 from .registry import Method, select
@@ -31,9 +31,9 @@ def _require_support(method: Method, data: Abundances, design: Design) -> None:
         raise NotApplicable("It cannot adjust for covariates.")
     if design.is_numeric and not method.regression:
         raise NotApplicable("It compares groups, and the column is numeric.")
-    if design.subjects is not None and method.subjects == "never":
+    if design.blocks is not None and method.subjects == "never":
         raise NotApplicable("It has no valid form for repeated samples of a subject.")
-    if design.subjects is not None and method.subjects == "paired" and not design.is_paired:
+    if design.blocks is not None and method.subjects == "paired" and not design.is_paired:
         raise NotApplicable("It takes subjects only where they were sampled in both conditions.")
 
 
@@ -76,7 +76,7 @@ class Runner:
     def _test_each_pair(self, method: Method, design: Design) -> Outcome:
         outcomes = []
         for pair in design.pairs:
-            samples, two_groups = design.of_pair(pair)
+            samples, two_groups = design.of_comparison(Comparison(pair))
             features, data = self.data.take(samples)
             outcomes.append(self._test(method, data, two_groups).to_all_features(features))
         return _stack(outcomes)

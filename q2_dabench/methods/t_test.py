@@ -52,7 +52,7 @@ def test(values: Array, design: Design, options: Options) -> Outcome:
         df = variance**2 / (variance1**2 / df1 + variance2**2 / df2)
         return mean2 - mean1, variance, df
 
-    effect, variance, df = per_row(welch if design.subjects is None else paired, values)
+    effect, variance, df = per_row(welch if design.blocks is None else paired, values)
     se = np.sqrt(variance)
     se = np.where(se > CONSTANT * np.abs(effect), se, np.nan)
     outcome = from_estimates(Estimates(effect, se, df), options.alpha)

@@ -94,11 +94,11 @@ def _fit_with_duplicate_correlation(rates: LogRates, x: Array, subjects: Array) 
 
 def test(rates: LogRates, design: Design, options: Options) -> Outcome:
     x = design.matrix
-    if design.subjects is None:
+    if design.blocks is None:
         weights = _precision_weights(rates, x, least_squares(rates.centred, x))
         fit = least_squares(rates.centred, x, weights)
     else:
-        fit = _fit_with_duplicate_correlation(rates, x, design.subjects)
+        fit = _fit_with_duplicate_correlation(rates, x, design.blocks)
     variance, prior_df = moderate(fit.variance, fit.df)
     contrasts = design.contrasts(x)
     se = np.sqrt(fit.unscaled_variance(contrasts) * variance)

@@ -34,7 +34,7 @@ def prepare_rarefied(data: Abundances) -> tuple[Rows, Rows]:
 
 def test(prepared: tuple[Rows, Rows], design: Design, options: Options) -> Outcome:
     values, ranks = prepared
-    if design.subjects is None:
+    if design.blocks is None:
         excess, sd, effect = per_row(lambda rows: rank_sum(rows, design.in_second_group), ranks)
     else:
         excess, sd, effect = per_row(lambda rows: signed_rank(design.differences(rows)), values)

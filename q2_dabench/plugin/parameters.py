@@ -25,6 +25,11 @@ PARAMETER_TYPES = {
     "all_pairs": Bool,
     "covariates": List[Str],
     "subject": Str,
+    "cluster": Str,
+    "interaction": Str,
+    "interaction_reference": Str,
+    "assume_independent": Bool,
+    "drop_incomplete": Bool,
     "categorical": List[Str],
     "numeric": List[Str],
     # The filters.

@@ -24,6 +24,10 @@ def shuffle_fdr(
     taxonomy: pd.Series | pd.DataFrame | None = None,
     covariates: Sequence[str] | None = None,
     subject: str | None = None,
+    cluster: str | None = None,
+    interaction: str | None = None,
+    assume_independent: bool = Options.assume_independent,
+    drop_incomplete: bool = Options.drop_incomplete,
     categorical: Sequence[str] | None = None,
     numeric: Sequence[str] | None = None,
     methods: Sequence[str] | None = None,
@@ -133,6 +137,10 @@ def estimate_power(
     taxonomy: pd.Series | pd.DataFrame | None = None,
     covariates: Sequence[str] | None = None,
     subject: str | None = None,
+    cluster: str | None = None,
+    interaction: str | None = None,
+    assume_independent: bool = Options.assume_independent,
+    drop_incomplete: bool = Options.drop_incomplete,
     categorical: Sequence[str] | None = None,
     numeric: Sequence[str] | None = None,
     methods: Sequence[str] | None = None,
@@ -163,8 +171,8 @@ def estimate_power(
     fold_changes
         The sizes of change to implant. 1 implants none.
     sample_sizes
-        Samples in both halves together, or subjects with `subject`. By default 20, 50 and 100, as
-        far as the group has them.
+        Samples in both halves together; subjects with `subject`; or clusters, if each lies in one
+        group. By default 20, 50 and 100, as far as the group has them.
     replicates
         How many random studies to draw, per fold change and size.
     share_changed
@@ -244,6 +252,11 @@ def split_half_replicability(
     all_pairs: bool = Options.all_pairs,
     covariates: Sequence[str] | None = None,
     subject: str | None = None,
+    cluster: str | None = None,
+    interaction: str | None = None,
+    interaction_reference: str | float | None = None,
+    assume_independent: bool = Options.assume_independent,
+    drop_incomplete: bool = Options.drop_incomplete,
     categorical: Sequence[str] | None = None,
     numeric: Sequence[str] | None = None,
     methods: Sequence[str] | None = None,

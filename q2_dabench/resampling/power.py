@@ -20,20 +20,14 @@ from ..runtime.threads import using_threads
 from ..simulation.implant import Scenario, implant
 from ..study.checks import require_share, require_whole
 from ..study.cohort import build_cohort
-from ..study.design import MIN_IN_GROUP
-from ..study.design_checks import build_design
+from ..study.design import MIN_IN_GROUP, Design
+from ..study.design_building import build_design
 from ..study.errors import InputError, listing
 from ..study.inputs import Inputs
 from ..study.options import Options
 from ..study.study import OneGroup, read_one_group
 from ..study.table import Table
-from .random_labels import (
-    first_valid,
-    independent_units,
-    random_halves,
-    require_two_halves,
-    unit_name,
-)
+from .random_labels import Units, first_valid, independent_units
 from .replicates import Batch, all_calls, joined, run_replicates
 
 COUNTS = ["implanted", "found", "calls", "false_calls"]
@@ -61,37 +55,45 @@ class _Trial(NamedTuple):
     samples: int
 
 
-def _checked_sizes(sizes: Sequence[int] | None, available: int, pool: OneGroup) -> list[int]:
+def _checked_sizes(sizes: Sequence[int] | None, units: Units, group: str) -> list[int]:
+    available = len(units)
     if sizes is None or not len(sizes):
         return sorted({min(size, available) for size in DEFAULT_SIZES})
     for size in sizes:
         require_whole("sample_sizes", size, 2 * MIN_IN_GROUP)
     if too_many := [size for size in sizes if size > available]:
         raise InputError(
-            f"`sample_sizes` asks for {listing(too_many)}, but group {pool.group!r} has "
-            f"{available} usable {unit_name(pool.options)}. Repeating them would overstate the "
+            f"`sample_sizes` asks for {listing(too_many)}, but group {group!r} has "
+            f"{available} usable {units.name}. Repeating them would overstate the "
             "power. Ask for no more than that."
         )
     return sorted(set(sizes))
 
 
+def _changed_samples(design: Design) -> Array:
+    """The second half. In an interaction, only past the modifier's first level, or its mean."""
+    if design.modifier is None:
+        return design.in_second_group
+    start = 0 if design.modifier.levels else design.modifier.values.mean()
+    return design.in_second_group & (design.modifier.values > start)
+
+
 def _one_trial(
-    pool: OneGroup, units: Array, stress: Scenario, trial: _Trial
+    pool: OneGroup, units: Units, stress: Scenario, trial: _Trial
 ) -> list[dict[str, Any]]:
     """Draw a study, implant changes, then filter and test it as a real run would."""
     options = replace(pool.options, level=None)  # The pool is collapsed already.
     # Fold changes share their draws, which makes the curves smoother.
     random = stream(options.random_seed, "power", trial.replicate, trial.samples)
-    chosen = np.isin(units, random.choice(units.max() + 1, trial.samples, replace=False))
+    chosen, drawn = units.take(random.choice(len(units), trial.samples, replace=False))
     metadata = pool.cohort.metadata[chosen]
-    _, chosen_units = np.unique(units[chosen], return_inverse=True)
-    design, _ = first_valid(
-        lambda: build_design(random_halves(chosen_units, pool.column, random), metadata, options)
+    design = first_valid(
+        lambda: build_design(drawn.random_halves(pool.column, random), metadata, options)
     )
 
     scenario = replace(stress, fold_change=trial.fold_change)
     counts = pool.cohort.data.counts[:, chosen]
-    counts, truth = implant(counts, design.in_second_group, scenario, random)
+    counts, truth = implant(counts, _changed_samples(design), scenario, random)
     table = Table(sparse.csr_matrix(counts), pool.cohort.features, metadata.index.to_numpy())
     cohort = build_cohort(Inputs(table, metadata), [], options)
     kept = metadata.index.isin(cohort.metadata.index)
@@ -114,7 +116,7 @@ def _one_trial(
                 "method": calls.method,
                 "status": calls.status,
                 "reason": calls.reason,
-                "implanted": implanted.sum(),
+                "implanted": implanted.sum() * len(design.comparisons),
                 "found": np.sum(right & implanted[analysed]),
                 "calls": called,
                 "false_calls": called - right.sum(),
@@ -159,10 +161,10 @@ def run_power(
             raise InputError(
                 "Changes are implanted by thinning reads, so the table must hold counts."
             )
-        units = independent_units(cohort, options)
-        require_two_halves(units, pool.group, options)
+        units = independent_units(cohort.metadata, options, not pool.spans_clusters)
+        units.require_two_halves(pool.group)
         fold_changes = sorted(set(map(float, grid.fold_changes)))
-        sizes = _checked_sizes(grid.sample_sizes, units.max() + 1, pool)
+        sizes = _checked_sizes(grid.sample_sizes, units, pool.group)
         trials = [_Trial(*settings) for settings in product(batch.numbers, fold_changes, sizes)]
         done = run_replicates(partial(_one_trial, pool, units, grid.stress), trials, options)
         replicates = pd.DataFrame([row for rows in done for row in rows])
@@ -173,7 +175,7 @@ def run_power(
         column=column,
         group=pool.group,
         replicates=batch.replicates,
-        unit=unit_name(options),
+        unit=units.name,
         fold_changes=fold_changes,
         sample_sizes=sizes,
         share_changed=grid.stress.share_changed,

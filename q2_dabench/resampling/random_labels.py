@@ -1,59 +1,72 @@
-"""Labels that cannot matter: random halves of one group, or the real labels shuffled."""
+"""Labels that cannot matter: random halves of a study's independent units."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 
 from ..runtime.arrays import Array
-from ..study.cohort import Cohort
-from ..study.columns import Variable, read_subjects
-from ..study.design import MIN_IN_GROUP, Design
+from ..study.columns import Variable
+from ..study.design import MIN_IN_GROUP
+from ..study.design_building import read_units
 from ..study.errors import InputError
 from ..study.options import Options
-from ..study.permutations import shuffle_within
 
 RANDOM_LEVELS = ("A", "B")
 MAX_DRAWS = 50
 Drawn = TypeVar("Drawn")
 
 
-def independent_units(cohort: Cohort, options: Options) -> Array:
-    """Each sample's subject or, without subjects, its own number."""
-    if options.subject is None:
-        return np.arange(len(cohort.metadata))
-    return read_subjects(cohort.metadata[options.subject], options)
+@dataclass(frozen=True)
+class Units:
+    """What is given a label as a whole: clusters, subjects or samples."""
+
+    name: str  # In the plural.
+    of_sample: Array
+    clusters: Array | None = None  # Of each unit, where a cluster holds several.
+
+    def __len__(self) -> int:
+        return self.of_sample.max() + 1
+
+    def take(self, units: Array) -> tuple[Array, "Units"]:
+        """Which samples some of the units have, and those units."""
+        samples = np.isin(self.of_sample, units)
+        kept, codes = np.unique(self.of_sample[samples], return_inverse=True)
+        clusters = None if self.clusters is None else self.clusters[kept]
+        return samples, Units(self.name, codes, clusters)
+
+    def require_two_halves(self, group: str) -> None:
+        if len(self) < 2 * MIN_IN_GROUP:
+            raise InputError(
+                f"Group {group!r} has {len(self)} usable {self.name}, and two halves need "
+                f"{2 * MIN_IN_GROUP}. Choose another `group`, or a column with larger groups."
+            )
+
+    def random_halves(self, column: str, random: np.random.Generator) -> Variable:
+        if self.clusters is None:
+            half = random.permutation(np.arange(len(self)) % 2)
+        else:
+            half = alternate(self.clusters, random)
+        return Variable(column, half[self.of_sample], RANDOM_LEVELS)
 
 
-def unit_name(options: Options) -> str:
-    return "samples" if options.subject is None else "subjects"
+def independent_units(metadata: pd.DataFrame, options: Options, whole_clusters: bool) -> Units:
+    """Clusters, if there are any and they must stay whole. Otherwise subjects, or samples."""
+    subjects, clusters = read_units(metadata, options)
+    if clusters is not None and whole_clusters:
+        return Units("clusters", clusters)
+    name = "samples" if options.subject is None else "subjects"
+    of_sample = np.arange(len(metadata)) if subjects is None else subjects
+    _, first_samples = np.unique(of_sample, return_index=True)
+    return Units(name, of_sample, None if clusters is None else clusters[first_samples])
 
 
-def require_two_halves(units: Array, group: str, options: Options) -> None:
-    if units.max() + 1 < 2 * MIN_IN_GROUP:
-        raise InputError(
-            f"Group {group!r} has {units.max() + 1} usable {unit_name(options)}, and two halves "
-            f"need {2 * MIN_IN_GROUP}. Choose another `group`, or a column with larger groups."
-        )
-
-
-def random_halves(units: Array, column: str, random: np.random.Generator) -> Variable:
-    half_of_unit = random.permutation(np.arange(units.max() + 1) % 2)
-    return Variable(column, half_of_unit[units], RANDOM_LEVELS)
-
-
-def shuffled_labels(design: Design, random: np.random.Generator) -> Variable:
-    """Labels move within a subject that has several, and between whole subjects that have one."""
-    values = design.tested.values
-    if design.subjects is None:
-        return replace(design.tested, values=random.permutation(values))
-    within = values[shuffle_within(design.subjects, 1, random)[0]]
-    of_subject = values[np.unique(design.subjects, return_index=True)[1]]
-    constant = ~design.varies_within_subject
-    of_subject[constant] = random.permutation(of_subject[constant])
-    shuffled = np.where(constant[design.subjects], of_subject[design.subjects], within)
-    return replace(design.tested, values=shuffled)
+def alternate(kinds: Array, random: np.random.Generator) -> Array:
+    """Random halves, 0 or 1, in which the units of each kind take turns."""
+    order = np.lexsort([random.random(len(kinds)), kinds])
+    return np.argsort(order) % 2
 
 
 def first_valid(draw: Callable[[], Drawn]) -> Drawn:

@@ -75,7 +75,7 @@ def all_calls(runner: Runner, design: Design) -> Iterator[MethodCalls]:
         reason="",
         tested=np.array([verdict.tested for verdict in verdicts]),
         direction=np.array([verdict.called_direction for verdict in verdicts]),
-        p=np.array([verdict.p for verdict in verdicts]),
+        p=np.array([verdict.evidence.p for verdict in verdicts]),
     )
 
 

@@ -21,19 +21,13 @@ from ..study.checks import require_choice
 from ..study.cohort import Cohort
 from ..study.columns import Variable
 from ..study.design import Design
-from ..study.design_checks import build_design
+from ..study.design_building import build_design
 from ..study.errors import InputError
 from ..study.options import Options
+from ..study.randomisation import changes_by_cluster, shuffled_labels
 from ..study.study import OneGroup, Study, read_one_group, read_study
 from .api import SHUFFLES
-from .random_labels import (
-    RANDOM_LEVELS,
-    first_valid,
-    independent_units,
-    random_halves,
-    require_two_halves,
-    shuffled_labels,
-)
+from .random_labels import RANDOM_LEVELS, first_valid, independent_units
 from .replicates import Batch, all_calls, joined, run_replicates
 
 P_LEVELS = np.array([1e-4, 3e-4, 0.001, 0.003, 0.01, 0.03, 0.05, 0.1, 0.2, 0.5, 1])
@@ -47,7 +41,6 @@ class _Null(NamedTuple):
     draw: Callable[[np.random.Generator], Variable]
     group: str | None
     levels: tuple[str, ...]
-    contrasts: int
     notes: list[str]
 
 
@@ -55,20 +48,20 @@ class _Shuffle(NamedTuple):
     counts: list[dict[str, Any]]  # One per method.
     split: dict[str, Any]
     p_at_most: Array  # Methods by `P_LEVELS`.
+    contrasts: int
 
 
 def _halves_of(pool: OneGroup) -> _Null:
-    units = independent_units(pool.cohort, pool.options)
-    require_two_halves(units, pool.group, pool.options)
-    draw = partial(random_halves, units, pool.column)
-    return _Null(pool.cohort, draw, pool.group, RANDOM_LEVELS, 1, pool.design_notes)
+    units = independent_units(pool.cohort.metadata, pool.options, not pool.spans_clusters)
+    units.require_two_halves(pool.group)
+    draw = partial(units.random_halves, pool.column)
+    return _Null(pool.cohort, draw, pool.group, RANDOM_LEVELS, pool.design_notes)
 
 
 def _relabellings_of(study: Study) -> _Null:
     design = study.design
-    draw = partial(shuffled_labels, design)
-    contrasts = len(design.pairs)
-    return _Null(study.cohort, draw, None, design.tested.levels, contrasts, study.design_notes)
+    draw = partial(shuffled_labels, design, changes_by_cluster(design, study.cohort.data))
+    return _Null(study.cohort, draw, None, design.tested.levels, study.design_notes)
 
 
 def _depth_ratio(depths: Array, design: Design) -> float:
@@ -79,7 +72,7 @@ def _depth_ratio(depths: Array, design: Design) -> float:
 def _one_shuffle(null: _Null, runner: Runner, number: int) -> _Shuffle:
     options = runner.options
     random = stream(options.random_seed, "shuffle", number)
-    design, _ = first_valid(lambda: build_design(null.draw(random), null.cohort.metadata, options))
+    design = first_valid(lambda: build_design(null.draw(random), null.cohort.metadata, options))
     counts = []
     p_at_most = []
     for calls in all_calls(runner, design):
@@ -100,7 +93,7 @@ def _one_shuffle(null: _Null, runner: Runner, number: int) -> _Shuffle:
         "depth_ratio": _depth_ratio(null.cohort.data.depths, design),
         "labels": " ".join(map(str, design.tested.values.tolist())),
     }
-    return _Shuffle(counts, split, np.array(p_at_most))
+    return _Shuffle(counts, split, np.array(p_at_most), len(design.comparisons))
 
 
 def _verdict(row: Any, expected_share: float) -> str:
@@ -168,7 +161,7 @@ def run_shuffles(
     replicates = pd.DataFrame([row for shuffled in shuffles for row in shuffled.counts])
     p_at_most = np.sum([shuffled.p_at_most for shuffled in shuffles], axis=0)
     # A method that controls its FDR makes a call in alpha of its lists, one list per contrast.
-    expected_share = min(options.alpha * null.contrasts, 1)
+    expected_share = min(options.alpha * shuffles[0].contrasts, 1)
     run = run_record(
         options,
         cohort,

@@ -16,34 +16,49 @@ from ..runtime.threads import using_threads
 from ..study.design import MIN_IN_GROUP, Design
 from ..study.errors import InputError
 from ..study.options import Options
+from ..study.randomisation import changes_by_cluster
+from ..study.randomisation.levels import varies_within
 from ..study.study import Study, read_study
-from .random_labels import first_valid, independent_units, require_two_halves
+from .random_labels import Units, alternate, first_valid, independent_units
 from .replicates import Batch, MethodCalls, all_calls, run_replicates
 
 COUNTS = ["calls", "recurring", "contradicted"]
 
 
-def _kinds_of_unit(design: Design, units: Array) -> Array:
-    """What the halves must balance: each unit's group, or its mix of groups."""
-    if design.is_numeric:
-        return np.zeros(units.max() + 1, int)
-    has_group = np.zeros((units.max() + 1, len(design.tested.levels)), bool)
-    has_group[units, design.tested.values] = True
-    for level, count in zip(design.tested.levels, has_group.sum(axis=0), strict=True):
-        if count < 2 * MIN_IN_GROUP:
-            raise InputError(
-                f"Group {level!r} has {count} independent samples or subjects, and two halves need "
-                f"{2 * MIN_IN_GROUP}. This study is too small to split."
-            )
-    return np.unique(has_group, axis=0, return_inverse=True)[1].ravel()
+def _units(study: Study) -> Units:
+    """Clusters stay whole, unless their own subjects or samples are what is compared."""
+    design = study.design
+    compares_within = (
+        design.clusters is not None
+        and all(varies_within(factor.values, design.clusters) for factor in design.factors)
+        and not changes_by_cluster(design, study.cohort.data)
+    )
+    return independent_units(study.cohort.metadata, study.options, not compares_within)
+
+
+def _kinds_of_unit(design: Design, units: Units) -> Array:
+    """What the halves must balance: each unit's group or mix of groups, and its cluster."""
+    traits = [np.zeros((len(units), 1), int)]
+    for factor in (factor for factor in design.factors if factor.levels):
+        has_group = np.zeros((len(units), len(factor.levels)), int)
+        has_group[units.of_sample, factor.values] = 1
+        for level, count in zip(factor.levels, has_group.sum(axis=0), strict=True):
+            if count < 2 * MIN_IN_GROUP:
+                raise InputError(
+                    f"Group {level!r} has {count} independent {units.name}, and two halves need "
+                    f"{2 * MIN_IN_GROUP}. This study is too small to split."
+                )
+        traits.append(has_group)
+    if units.clusters is not None:
+        traits.append(units.clusters[:, None])
+    return np.unique(np.hstack(traits), axis=0, return_inverse=True)[1].ravel()
 
 
 def _draw_halves(
-    design: Design, units: Array, kinds: Array, random: np.random.Generator
+    design: Design, units: Units, kinds: Array, random: np.random.Generator
 ) -> list[tuple[Array, Design]]:
-    """The samples and the design of each half. Units of each kind take turns."""
-    order = np.lexsort([random.random(len(kinds)), kinds])
-    in_first = (np.argsort(order) % 2 == 0)[units]
+    """The samples and the design of each half."""
+    in_first = (alternate(kinds, random) == 0)[units.of_sample]
     try:
         return [(samples, design.take(samples)) for samples in (in_first, ~in_first)]
     except InputError as error:
@@ -76,7 +91,7 @@ def _agreement(first: MethodCalls, second: MethodCalls) -> dict[str, Any]:
     }
 
 
-def _one_split(study: Study, units: Array, kinds: Array, number: int) -> list[dict[str, Any]]:
+def _one_split(study: Study, units: Units, kinds: Array, number: int) -> list[dict[str, Any]]:
     random = stream(study.options.random_seed, "split half", number)
     halves = first_valid(partial(_draw_halves, study.design, units, kinds, random))
     calls = [_calls_of_half(study, samples, design) for samples, design in halves]
@@ -110,8 +125,8 @@ def run_split_halves(
     numbers = Batch(replicates).numbers
     with using_threads(options.n_jobs):
         study = read_study(table, metadata, column, taxonomy, options)
-        units = independent_units(study.cohort, options)
-        require_two_halves(units, str(column), options)
+        units = _units(study)
+        units.require_two_halves(str(column))
         kinds = _kinds_of_unit(study.design, units)
         splits = run_replicates(partial(_one_split, study, units, kinds), numbers, options)
         counts = pd.DataFrame([row for rows in splits for row in rows])
@@ -120,7 +135,7 @@ def run_split_halves(
         study.cohort,
         column=column,
         replicates=replicates,
-        samples=len(units),
+        samples=len(study.cohort.metadata),
         notes=[*study.design_notes, *study.cohort.notes],
     )
     return SplitHalfResult(counts, _summary(counts), study.cohort.dropped, run)

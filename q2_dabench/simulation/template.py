@@ -10,7 +10,7 @@ import pandas as pd
 from ..runtime.arrays import Array
 from ..study.columns import Variable, as_labels, has_value, read_labels
 from ..study.design import MIN_IN_GROUP
-from ..study.design_checks import build_design
+from ..study.design_building import build_design
 from ..study.errors import InputError, listing
 from ..study.inputs import Inputs, read_inputs
 from ..study.options import Options

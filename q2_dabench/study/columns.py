@@ -45,6 +45,34 @@ class Variable:
             return self.values[:, None].astype(float)
         return (self.values[:, None] == np.arange(1, len(self.levels))).astype(float)
 
+    @property
+    def df(self) -> int:
+        return max(len(self.levels) - 1, 1)
+
+    @property
+    def scale(self) -> float:
+        """Its units per unit of `standardised_columns`."""
+        return 1.0 if self.levels else float(self.values.std(ddof=1))
+
+    @property
+    def standardised_columns(self) -> Array:
+        if self.levels:
+            return self.columns
+        return (self.columns - self.columns.mean()) / self.scale
+
+    @property
+    def ranked(self) -> "Variable":
+        """Numbers as their midranks. Groups stay as they are."""
+        if self.levels:
+            return self
+        return Variable(self.name, pd.Series(self.values).rank().to_numpy())
+
+    def difference(self, pair: tuple[int, int]) -> Array:
+        """The weights on its columns that give the second level of `pair` minus the first."""
+        first, second = pair
+        indicators = np.eye(self.df + 1)[:, 1:]
+        return indicators[second] - indicators[first]
+
 
 def read_metadata(metadata: pd.DataFrame, samples: Array, named: list[str]) -> pd.DataFrame:
     """The rows of the table's samples, in the table's order."""

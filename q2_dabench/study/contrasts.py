@@ -1,25 +1,52 @@
-"""The comparisons of a design, named and signed for the user's reference."""
+"""The comparisons of a design, named and signed for the user's references."""
 
 from typing import NamedTuple
 
-from .design import Design
+from .columns import Variable
+from .design import Comparison, Design, Pair
 
 
-class Contrast(NamedTuple):
+class Sides(NamedTuple):
+    """Two groups of one column, or the two ends of a number."""
+
     name: str
     level: str
     reference: str
     sign: int  # From sorted order to the user's reference.
-    pair: tuple[int, int]
 
 
-def contrasts_of(design: Design, reference: int) -> list[Contrast]:
-    column, levels = design.tested.name, design.tested.levels
-    if design.is_numeric:
-        return [Contrast(str(column), f"higher {column}", f"lower {column}", 1, (0, 1))]
+class Contrast(NamedTuple):
+    comparison: Comparison
+    tested: Sides
+    modifier: Sides | None
+
+    @property
+    def name(self) -> str:
+        if self.modifier is None:
+            return self.tested.name
+        return f"{self.tested.name} by {self.modifier.name}"
+
+    @property
+    def sign(self) -> int:
+        return self.tested.sign * (self.modifier.sign if self.modifier else 1)
+
+
+def _sides(variable: Variable, pair: Pair, reference: int) -> Sides:
+    if not variable.levels:
+        return Sides(str(variable.name), f"higher {variable.name}", f"lower {variable.name}", 1)
+    first, second = (variable.levels[code] for code in pair)
+    if pair[1] == reference:
+        return Sides(f"{first} vs {second}", first, second, -1)
+    return Sides(f"{second} vs {first}", second, first, 1)
+
+
+def contrasts_of(design: Design, reference: int, modifier_reference: int = 0) -> list[Contrast]:
+    """The references are codes of levels."""
     contrasts = []
-    for pair in design.pairs:
-        sign = -1 if pair[1] == reference else 1
-        base, level = (levels[code] for code in pair[::sign])
-        contrasts.append(Contrast(f"{level} vs {base}", level, base, sign, pair))
+    for comparison in design.comparisons:
+        modifier = None
+        if design.modifier is not None and comparison.modifier_pair is not None:
+            modifier = _sides(design.modifier, comparison.modifier_pair, modifier_reference)
+        tested = _sides(design.tested, comparison.pair, reference)
+        contrasts.append(Contrast(comparison, tested, modifier))
     return contrasts

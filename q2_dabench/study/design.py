@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -16,25 +17,68 @@ from .columns import Variable
 from .errors import InputError, listing
 
 MIN_IN_GROUP = 3
+Pair = tuple[int, int]
+ONLY_PAIR: Pair = (0, 1)  # Of two groups, or of a number.
 
 
-def _scaled(variable: Variable) -> Array:
-    columns = variable.columns
-    return columns if variable.levels else (columns - columns.mean()) / columns.std(ddof=1)
+class Term(NamedTuple):
+    """A column of the metadata, or the product of two, in the model matrix."""
+
+    factors: tuple[Variable, ...]
+    columns: slice
+
+    @property
+    def name(self) -> str:
+        return " by ".join(str(factor.name) for factor in self.factors)
+
+
+class Comparison(NamedTuple):
+    """Two groups of the tested column and, in an interaction, two of the modifier."""
+
+    pair: Pair
+    modifier_pair: Pair | None = None
 
 
 def _centred(y: Array, seen: Array | bool = True) -> Array:
     return y - y.mean(axis=1, keepdims=True, where=seen)
 
 
+def _products(columns: list[Array]) -> Array:
+    """Row by row, every column of the first times every column of the second, if there is one."""
+    if len(columns) == 1:
+        return columns[0]
+    first, second = columns
+    return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
+
+
 @dataclass(frozen=True)
 class Design:
-    """Levels and pairs are in sorted order, whatever the reference. Signs are flipped later."""
+    """Levels and pairs are in sorted order, whatever the reference. Signs are flipped later.
+
+    The tested term is `tested` or, with a `modifier`, the product of the two.
+    """
 
     tested: Variable
-    pairs: tuple[tuple[int, int], ...] = ((0, 1),)
+    pairs: tuple[Pair, ...] = (ONLY_PAIR,)
     covariates: tuple[Variable, ...] = ()
     subjects: Array | None = None  # Codes. None unless some subject has several samples.
+    clusters: Array | None = None  # Codes. None unless some cluster has several subjects.
+    modifier: Variable | None = None  # The column on which the effect of `tested` may depend.
+    modifier_pairs: tuple[Pair, ...] = (ONLY_PAIR,)
+
+    # What is tested.
+
+    @property
+    def factors(self) -> tuple[Variable, ...]:
+        """Those of the tested term."""
+        return (self.tested,) if self.modifier is None else (self.tested, self.modifier)
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        """One per contrast."""
+        if self.modifier is None:
+            return [Comparison(pair) for pair in self.pairs]
+        return [Comparison(pair, other) for pair in self.pairs for other in self.modifier_pairs]
 
     @property
     def is_numeric(self) -> bool:
@@ -43,7 +87,7 @@ class Design:
     @property
     def is_plain(self) -> bool:
         """Independent groups, and nothing else."""
-        return not self.is_numeric and not self.covariates and self.subjects is None
+        return not self.is_numeric and len(self.terms) == 1 and self.blocks is None
 
     @property
     def in_second_group(self) -> Array:
@@ -51,20 +95,57 @@ class Design:
         return self.tested.values == 1
 
     @cached_property
+    def cells(self) -> Array:
+        """Codes of the combinations of the factors' groups. A number counts as one group."""
+        codes = np.zeros(len(self.tested.values), int)
+        for factor in self.factors:
+            if factor.levels:
+                codes = codes * len(factor.levels) + factor.values
+        return codes
+
+    # The model matrix.
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """After the intercept: the tested term, the main effects of a product, the covariates."""
+        adjusted_for = self.covariates
+        if self.modifier is not None:
+            adjusted_for = (*self.factors, *self.covariates)
+        terms = []
+        start = 1
+        for factors in (self.factors, *((variable,) for variable in adjusted_for)):
+            width = int(np.prod([factor.df for factor in factors]))
+            terms.append(Term(factors, slice(start, start + width)))
+            start += width
+        return terms
+
+    def _matrix(self, standardised: bool) -> Array:
+        columns = [np.ones((len(self.tested.values), 1))]
+        for term in self.terms:
+            of_factors = [
+                factor.standardised_columns if standardised else factor.columns
+                for factor in term.factors
+            ]
+            columns.append(_products(of_factors))
+        return np.hstack(columns)
+
+    @cached_property
     def matrix(self) -> Array:
-        """Intercept, tested column, covariates. Numbers are standardised, for conditioning."""
-        terms = [_scaled(variable) for variable in (self.tested, *self.covariates)]
-        return np.column_stack([np.ones(len(self.tested.values)), *terms])
+        """The intercept and the `terms`. Numbers are standardised, for conditioning."""
+        return self._matrix(standardised=True)
 
     @property
     def unscaled_matrix(self) -> Array:
         """For the methods whose result depends on the covariates' units."""
-        terms = [variable.columns for variable in (self.tested, *self.covariates)]
-        return np.column_stack([np.ones(len(self.tested.values)), *terms])
+        return self._matrix(standardised=False)
 
     @property
     def tested_columns(self) -> slice:
-        return slice(1, max(len(self.tested.levels), 2))
+        return self.terms[0].columns
+
+    @property
+    def tested_df(self) -> int:
+        return self.tested_columns.stop - self.tested_columns.start
 
     @property
     def nuisance(self) -> Array:
@@ -72,115 +153,181 @@ class Design:
 
     @property
     def tested_directions(self) -> Array:
-        """Rows: an orthonormal basis of what the tested column adds to the other terms."""
+        """Rows: an orthonormal basis of what the tested term adds to the others."""
         return added_directions(self.matrix[:, self.tested_columns], self.nuisance)
 
     @property
     def tested_sd(self) -> float:
-        """Units of the tested column per unit of `matrix`."""
-        return float(self.tested.values.std(ddof=1)) if self.is_numeric else 1.0
+        """Units of the tested term per unit of `matrix`."""
+        return float(np.prod([factor.scale for factor in self.factors]))
 
     def contrasts(self, x: Array, scaled: bool = True) -> Array:
-        """One row per pair, for a model matrix that starts as `matrix` does."""
-        rows = np.zeros((len(self.pairs), x.shape[1]))
-        for row, (low, high) in zip(rows, self.pairs, strict=True):
-            row[low], row[high] = -(low > 0), 1
+        """One row per comparison, for a model matrix that starts as `matrix` does."""
+        rows = np.zeros((len(self.comparisons), x.shape[1]))
+        for row, comparison in zip(rows, self.comparisons, strict=True):
+            weights = self.tested.difference(comparison.pair)
+            if self.modifier is not None and comparison.modifier_pair is not None:
+                weights = np.kron(weights, self.modifier.difference(comparison.modifier_pair))
+            row[self.tested_columns] = weights
         return rows / self.tested_sd if scaled else rows
 
+    def misses_a_level(self, present: Array) -> Array:
+        """Per feature, whether some cell, or level of a covariate, has it in no sample."""
+        groupings = [covariate.values for covariate in self.covariates if covariate.levels]
+        if any(factor.levels for factor in self.factors):
+            groupings.append(self.cells)
+        missing = np.zeros(len(present), bool)
+        for codes in groupings:
+            for code in np.unique(codes):
+                missing |= ~present.compress(codes == code, axis=1).any(axis=1)
+        return missing
+
+    # Samples that belong together.
+
+    @property
+    def blocks(self) -> Array | None:
+        """The smallest sets of samples that are not independent: subjects, or else clusters."""
+        return self.clusters if self.subjects is None else self.subjects
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether there are two levels above the samples."""
+        return self.subjects is not None and self.clusters is not None
+
     @cached_property
-    def varies_within_subject(self) -> Array:
-        """Per subject, whether the tested column varies within it."""
-        assert self.subjects is not None
-        first = self.tested.values[np.unique(self.subjects, return_index=True)[1]]
-        return np.bincount(self.subjects, self.tested.values != first[self.subjects]) > 0
+    def varies_within_block(self) -> Array:
+        """Per block, whether the tested column varies within it."""
+        assert self.blocks is not None
+        _, first_samples = np.unique(self.blocks, return_index=True)
+        differs = self.tested.values != self.tested.values[first_samples][self.blocks]
+        return np.bincount(self.blocks, differs) > 0
 
     @property
     def is_paired(self) -> bool:
-        """Whether most subjects were seen in several conditions. A lost sample does not undo it."""
-        if self.subjects is None:
+        """Whether most blocks were seen in several conditions. A lost sample does not undo it."""
+        if self.blocks is None:
             return False
-        return bool(
-            self.varies_within_subject.mean() >= 0.5 and self.varies_within_subject.sum() >= 2
-        )
+        varies = self.varies_within_block
+        return bool(varies.mean() >= 0.5 and varies.sum() >= 2)
 
     @cached_property
     def blocked_matrix(self) -> Array:
-        """`matrix` and an indicator per subject. Covariates that those absorb are left out."""
-        if self.subjects is None:
+        """`matrix` and an indicator per block. Terms that those absorb are left out."""
+        if self.blocks is None:
             return self.matrix
-        blocks = membership(self.subjects).toarray()[1:].T
-        own = independent_columns(within_groups(self.matrix, self.subjects))
-        own[0] = True
-        if not own[self.tested_columns].all():
+        indicators = membership(self.blocks).toarray()[1:].T
+        is_kept = independent_columns(within_groups(self.matrix, self.blocks))
+        is_kept[0] = True
+        if not is_kept[self.tested_columns].all():
             raise ValueError("Some groups share no subject, so they cannot be compared within one.")
-        return np.column_stack([self.matrix[:, own], blocks])
+        return np.column_stack([self.matrix[:, is_kept], indicators])
 
     @cached_property
-    def _sides(self) -> list[sparse.csr_matrix]:
-        """For each group: subjects with both groups, by their samples in this one."""
-        assert self.subjects is not None
-        member = membership(self.subjects)[self.varies_within_subject]
-        return [
-            member.multiply(group).tocsr()
-            for group in (~self.in_second_group, self.in_second_group)
-        ]
+    def _group_averaging(self) -> list[sparse.csr_matrix]:
+        """For each of two groups: blocks with both, by their samples in this one."""
+        assert self.blocks is not None
+        member = membership(self.blocks)[self.varies_within_block]
+        second = self.in_second_group
+        return [member.multiply(in_group).tocsr() for in_group in (~second, second)]
 
     def differences(self, values: Array) -> Array:
-        """Features by subjects with both groups: the second group's mean minus the first's."""
+        """Features by blocks with both groups: the second group's mean minus the first's."""
         by_sample = np.ascontiguousarray(values.T)
-        first, second = ((side @ by_sample).T / (side @ self.matrix[:, 0]) for side in self._sides)
+        first, second = (
+            (member @ by_sample).T / member.sum(axis=1).A1 for member in self._group_averaging
+        )
         return second - first
 
     @property
     def paired_samples(self) -> int | None:
-        """How many samples `differences` uses, if there are subjects."""
-        return (
-            None if self.subjects is None else int(self.varies_within_subject[self.subjects].sum())
-        )
+        """How many samples `differences` uses, if there are blocks."""
+        if self.blocks is None:
+            return None
+        return int(self.varies_within_block[self.blocks].sum())
 
-    def misses_a_level(self, present: Array) -> Array:
-        """Per feature, whether some level of some factor has it in no sample."""
-        missing = np.zeros(len(present), bool)
-        for factor in (self.tested, *self.covariates):
-            for code in range(len(factor.levels)):
-                missing |= ~present.compress(factor.values == code, axis=1).any(axis=1)
-        return missing
+    # Related designs.
 
     def take(self, chosen: Array) -> "Design":
-        """The design of some samples. Covariates that have become redundant are left out."""
-        tested = self.tested.take(chosen)
-        design = Design(tested, self.pairs, (), repeated_subjects(self.subjects, chosen))
+        """The design of some samples. Covariates that have become constant are left out."""
+        subjects, clusters = nested_units(self.subjects, self.clusters, chosen)
+        design = replace(
+            self,
+            tested=self.tested.take(chosen),
+            modifier=self.modifier and self.modifier.take(chosen),
+            covariates=(),
+            subjects=subjects,
+            clusters=clusters,
+        )
+        samples = f"the samples of {listing(design.tested.levels or [design.tested.name])}"
+        if design.modifier and not independent_columns(design.matrix).all():
+            raise InputError(f"{self.terms[0].name!r} cannot be estimated in {samples}.")
         for covariate in (variable.take(chosen) for variable in self.covariates):
-            wider = replace(design, covariates=(*design.covariates, covariate))
-            if np.ptp(covariate.values) and independent_columns(wider.matrix).all():
-                design = wider
-            elif np.ptp(covariate.values):
+            if not np.ptp(covariate.values):
+                continue
+            design = replace(design, covariates=(*design.covariates, covariate))
+            if not independent_columns(design.matrix).all():
                 raise InputError(
                     f"The covariate {covariate.name!r} is collinear with the rest of the design in "
-                    f"the samples of {listing(tested.levels or [tested.name])}. Leave it out."
+                    f"{samples}. Leave it out."
                 )
         return design
 
-    def of_pair(self, pair: tuple[int, int]) -> tuple[Array, "Design"]:
-        """The samples of two groups, and their design."""
-        chosen = np.isin(self.tested.values, pair) | self.is_numeric
-        return chosen, self if chosen.all() else replace(self, pairs=((0, 1),)).take(chosen)
+    def of_comparison(self, comparison: Comparison) -> tuple[Array, "Design"]:
+        """The samples of the groups that are compared, and their design."""
+        chosen = np.ones(len(self.tested.values), bool)
+        for factor, pair in zip(self.factors, comparison, strict=False):
+            if factor.levels and pair is not None:
+                chosen &= np.isin(factor.values, pair)
+        if chosen.all():
+            return chosen, self
+        return chosen, replace(self, pairs=(ONLY_PAIR,), modifier_pairs=(ONLY_PAIR,)).take(chosen)
+
+    @property
+    def main_effects(self) -> list["Design"]:
+        """Of an interaction: the design that tests each factor, adjusted for the other."""
+        return [
+            Design(factor, (ONLY_PAIR,), (other, *self.covariates), self.subjects, self.clusters)
+            for factor, other in zip(self.factors, reversed(self.factors), strict=True)
+        ]
+
+    @cached_property
+    def ranked(self) -> "Design":
+        """With the tested term's numbers as ranks, so that no extreme value decides a test."""
+        numbers = [factor for factor in self.factors if not factor.levels]
+        if not numbers:
+            return self
+        if self.modifier is None:
+            return replace(self, tested=self.tested.ranked)
+        # A main effect that is a straight line in the numbers is not one in their ranks.
+        covariates = (*numbers, *self.covariates)
+        return replace(
+            self, tested=self.tested.ranked, modifier=self.modifier.ranked, covariates=covariates
+        )
 
     def estimate(
         self, y: Rows, seen: Array | None = None, contrasts: Array | None = None
     ) -> Estimates:
-        """By least squares or, with subjects, by a random intercept. By default, of the pairs."""
+        """By least squares, or with a random intercept per block. By default, the comparisons."""
         x = self.matrix
         contrasts = self.contrasts(x) if contrasts is None else contrasts
         centred = derive(_centred, y) if seen is None else derive(_centred, y, seen)
-        if self.subjects is None:
+        if self.blocks is None:
             return least_squares(centred, x, seen).estimates(contrasts)
-        return satterthwaite(stratify(centred, x, self.subjects, seen), contrasts)
+        return satterthwaite(stratify(centred, x, self.blocks, seen), contrasts)
 
 
-def repeated_subjects(codes: Array | None, chosen: Array | slice = slice(None)) -> Array | None:
-    """Subject codes from 0, or None if no subject has two samples."""
-    if codes is None:
-        return None
-    distinct, compact = np.unique(codes[chosen], return_inverse=True)
-    return compact if len(distinct) < len(compact) else None
+def nested_units(
+    subjects: Array | None, clusters: Array | None, chosen: Array | slice = slice(None)
+) -> tuple[Array | None, Array | None]:
+    """Codes from 0 for the chosen samples. A level that groups nothing becomes None."""
+    levels: list[Array | None] = []
+    units_below = None
+    for codes in (subjects, clusters):
+        if codes is None:
+            levels.append(None)
+            continue
+        distinct, compact = np.unique(codes[chosen], return_inverse=True)
+        groups_some = len(distinct) < (units_below or len(compact))
+        levels.append(compact if groups_some else None)
+        units_below = len(distinct)
+    return levels[0], levels[1]

@@ -36,6 +36,11 @@ class Options:
     all_pairs: bool = False
     covariates: Sequence[str] = ()
     subject: str | None = None
+    cluster: str | None = None
+    interaction: str | None = None
+    interaction_reference: str | float | None = None
+    assume_independent: bool = False
+    drop_incomplete: bool = False
     categorical: Sequence[str] = ()
     numeric: Sequence[str] = ()
 
@@ -60,7 +65,8 @@ class Options:
     @property
     def design_columns(self) -> list[str]:
         """The columns that the design uses, besides the tested one."""
-        return [name for name in (*self.covariates, self.subject) if name is not None]
+        names = (self.interaction, *self.covariates, self.subject, self.cluster)
+        return [name for name in names if name is not None]
 
     def __post_init__(self) -> None:
         for name in ("covariates", "categorical", "numeric"):
@@ -84,5 +90,7 @@ class Options:
             )
         if self.min_depth is not None and not self.min_depth >= 0:
             raise InputError(f"`min_depth` is {self.min_depth!r}. It must be 0 or more.")
+        if self.interaction is None and self.interaction_reference is not None:
+            raise InputError("`interaction_reference` is given, but no `interaction`. Name it.")
         if both := sorted(set(self.categorical) & set(self.numeric)):
             raise InputError(f"{listing(both)} is in both `categorical` and `numeric`. Keep one.")

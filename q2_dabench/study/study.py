@@ -11,8 +11,8 @@ from .cohort import Cohort, build_cohort
 from .columns import labelled_samples, read_labels, read_variable
 from .contrasts import Contrast, contrasts_of
 from .design import Design
-from .design_checks import build_design, find_level
-from .hints import subject_notes
+from .design_building import build_design, find_level, reference_code
+from .hints import overlap_notes, subject_notes
 from .inputs import Inputs, read_inputs
 from .options import Options
 
@@ -24,13 +24,19 @@ class Study:
     inputs: Inputs  # Before any filter.
     cohort: Cohort
     design: Design
-    reference: int  # The code of the reference level.
     options: Options
     design_notes: list[str]  # What a reader must know about the design, whatever the analysis.
 
     @property
     def contrasts(self) -> list[Contrast]:
-        return contrasts_of(self.design, self.reference)
+        design, options = self.design, self.options
+        reference = reference_code(design.tested, options.reference, "reference")
+        if design.modifier is None:
+            return contrasts_of(design, reference)
+        base = reference_code(
+            design.modifier, options.interaction_reference, "interaction_reference"
+        )
+        return contrasts_of(design, reference, base)
 
 
 @dataclass(frozen=True)
@@ -40,15 +46,16 @@ class OneGroup:
     cohort: Cohort
     column: str
     group: str
+    spans_clusters: bool  # Whether some cluster holds several of the real groups.
     options: Options
     design_notes: list[str]
 
 
 def _with_design(inputs: Inputs, cohort: Cohort, column: str, options: Options) -> Study:
     tested = read_variable(cohort.metadata[column], options)
-    design, reference = build_design(tested, cohort.metadata, options, cohort.samples_dropped)
-    notes = subject_notes(cohort, column, options)
-    return Study(inputs, cohort, design, reference, options, notes)
+    design = build_design(tested, cohort.metadata, options, cohort.samples_dropped)
+    notes = subject_notes(cohort, column, options) + overlap_notes(design)
+    return Study(inputs, cohort, design, options, notes)
 
 
 def study_of(inputs: Inputs, column: str, options: Options) -> Study:
@@ -81,8 +88,8 @@ def read_studies(
     cohort = build_cohort(inputs, columns, options)
     studies = []
     for column in columns:
-        others = [other for other in columns if other != column]
-        adjusted = replace(options, covariates=[*others, *options.covariates])
+        others = [other for other in (*columns, *options.covariates) if other != column]
+        adjusted = replace(options, covariates=others)
         studies.append(_with_design(inputs, cohort, column, adjusted))
     return studies
 
@@ -105,4 +112,8 @@ def read_one_group(
     chosen[labelled] = groups.values == code
     cohort = build_cohort(inputs.with_samples(chosen), [column], options)
     notes = subject_notes(cohort, column, options)
-    return OneGroup(cohort, column, groups.levels[code], options, notes)
+    spans_clusters = False
+    if options.cluster is not None:
+        clusters = inputs.metadata[options.cluster][labelled].to_numpy()
+        spans_clusters = pd.Series(groups.values).groupby(clusters).nunique().max() > 1
+    return OneGroup(cohort, column, groups.levels[code], spans_clusters, options, notes)

@@ -13,7 +13,8 @@ from ...stats.pooling import rubins_rules
 from ...study.contrasts import Contrast
 from ...study.design import MIN_IN_GROUP, Design
 from ...study.errors import InputError
-from ..estimator.size_factors import PSEUDOCOUNT, as_reads
+from ..estimator.panel import PSEUDOCOUNT
+from ..estimator.size_factors import as_reads
 from ..verdicts import decide
 from .models import TWO_PART, AbsoluteTests, row_of
 from .scale import AbsoluteScale
@@ -23,7 +24,7 @@ MIN_RESIDUAL_DF = 10  # With fewer, the effects on the measured samples are most
 
 def _load_change(scale: AbsoluteScale, contrast: Contrast) -> dict[str, Any]:
     """How the load itself changes, for the run record."""
-    samples, design = scale.design.of_pair(contrast.pair)
+    samples, design = scale.design.of_comparison(contrast.comparison)
     log2_draws = scale.imputations.log_loads[:, samples] / np.log(2)
     by_draw = row_of(design.estimate(log2_draws), 0)
     change = rubins_rules(
@@ -56,7 +57,7 @@ def _design_among(design: Design, chosen: Array) -> Design | None:
 
 def _held_out_effects(scale: AbsoluteScale, contrast: Contrast) -> dict[str, Array]:
     """The study's comparison of true and estimated tables, on the samples that have both loads."""
-    in_pair, pair_design = scale.design.of_pair(contrast.pair)
+    in_pair, pair_design = scale.design.of_comparison(contrast.comparison)
     has_both = in_pair & np.isfinite(scale.loads.measured) & np.isfinite(scale.loads.held_out)
     design = _design_among(pair_design, has_both[in_pair])
     if design is None:
@@ -102,7 +103,7 @@ def compare_scales(
     for verdict, contrast in zip(verdicts, contrasts, strict=True):
         relative = {
             "relative_log2_fold_change": contrast.sign * verdict.effect,
-            "relative_q": verdict.q,
+            "relative_q": verdict.evidence.q,
             "relative_significant": verdict.significant,
         }
         parts.append(pd.DataFrame(relative | _held_out_effects(scale, contrast)))

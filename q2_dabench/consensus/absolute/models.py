@@ -17,7 +17,8 @@ from ...stats.ranks import midranks
 from ...stats.thinning import thin
 from ...study.abundances import Abundances
 from ...study.design import Design
-from ..estimator.size_factors import PSEUDOCOUNT, as_reads, share_to_keep
+from ..estimator.panel import PSEUDOCOUNT
+from ..estimator.size_factors import as_reads, share_to_keep
 
 EFFECT_UNITS = {
     "absolute-two-part": "log2 fold change",

@@ -18,11 +18,11 @@ from ...runtime.randomness import stream
 from ...stats.linear import Estimates
 from ...stats.pvalues import benjamini_hochberg
 from ...study.cohort import Cohort
-from ...study.design import Design
+from ...study.design import Comparison, Design
 from ...study.errors import InputError
 from ...study.options import Options
 from ...study.study import Study
-from ..verdicts import Verdict, count_votes, wins_vote
+from ..verdicts import Evidence, Verdict, count_votes, judge
 from .models import TESTS, TWO_PART, AbsoluteTests, combine_tests, row_of, stacked
 
 IMPUTATIONS = 50
@@ -50,7 +50,7 @@ class AbsoluteScale:
         return np.exp(self.imputations.log_loads.mean(axis=0) + self.log_share_kept)
 
     def _test_pair(self, pair: tuple[int, int]) -> Estimates:
-        samples, design = self.design.of_pair(pair)
+        samples, design = self.design.of_comparison(Comparison(pair))
         features, data = self.cohort.data.take(samples)
         draws = (self.imputations.log_loads + self.log_share_kept)[:, samples]
         tests = AbsoluteTests(data, design)
@@ -79,27 +79,10 @@ class AbsoluteScale:
     def _verdict(self, contrast: int) -> Verdict:
         estimates = self.estimates[contrast]
         effect = np.nan_to_num(estimates.effect[TWO_PART])
-        votes, opposite_votes, voters = count_votes(effect, contrast, self.runs)
-        if self.options.rule == "calibrated":
-            score, p = combine_tests(estimates)
-            q = benjamini_hochberg(p)
-            significant = q < self.options.alpha
-        else:
-            score, p, q = np.full((3, len(effect)), np.nan)
-            significant = wins_vote(votes, voters, self.options.rule)
-        return Verdict(
-            effect=effect,
-            se=estimates.se[TWO_PART],
-            votes=votes,
-            opposite_votes=opposite_votes,
-            voters=voters,
-            score=score,
-            p=p,
-            q=q,
-            significant=significant,
-            shared_shift=0,
-            smallest_q=0,
-        )
+        score, p = combine_tests(estimates)
+        evidence = Evidence(score, p, benjamini_hochberg(p))
+        votes = count_votes(effect, contrast, self.runs)
+        return judge(effect, estimates.se[TWO_PART], votes, evidence, self.options)
 
     def verdicts(self) -> list[Verdict]:
         return [self._verdict(contrast) for contrast in range(len(self.estimates))]
@@ -147,6 +130,11 @@ def absolute_scale(
         return None
     if loads is not None and load_column is not None:
         raise InputError("Both `loads` and `load_column` are given. Keep one.")
+    if study.design.modifier is not None:
+        raise InputError(
+            "An `interaction` cannot be tested on the absolute scale. Leave out the loads, or test "
+            "each group's change on its own samples."
+        )
     inputs = study.inputs
     cohort = study.cohort
     samples = cohort.metadata.index.to_numpy()

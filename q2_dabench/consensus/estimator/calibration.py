@@ -1,19 +1,35 @@
-"""The calibrated q-value: a fixed panel of statistics, judged against permuted labels."""
+"""The calibrated q-value: the panel's scores, judged against those under random labels.
+
+Let R_b(t) be the number of features whose score reaches t under labelling b, where b = 0 is the
+real one, and E(t) the mean of R_b(t) over all B labellings. Calling the features that reach t has
+the estimated false discovery rate E(t) / R_0(t) (Storey and Tibshirani 2003, with all features
+taken as null). A feature with score s gets
+
+    q = max(Q_INFLATION * min over t <= s of E(t) / R_0(t),  p_any).
+
+Correlated features can make a whole list by chance, which that mean does not show. So p_any is the
+permutation p-value of "nothing differs": the share of labellings whose best list, min over t of
+E(t) / R_b(t), looks as good as the real one's. Where nothing differs, any call then has a chance of
+at most alpha.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...runtime.arrays import Array
+from ...runtime.blocks import Rows
 from ...runtime.threads import parallel_map
-from ...stats.ranks import midranks
-from ...study.permutations import Exchangeable
-from .size_factors import Baseline, logs_where_present, shifted_logs
+from ...study.randomisation import Randomisation
+from .panel import panel_responses, panel_scores
 
-STEPS_PER_UNIT, LARGEST_SCORE = 64, 8  # Scores are counted on this grid. Larger ones tie.
-# The permutations take the baseline as known. This much covers its error, by measurement.
-MARGIN = 1.1
-BINS = STEPS_PER_UNIT * LARGEST_SCORE + 1
+STEPS_PER_UNIT, MAX_SCORE = 64, 8  # Scores are counted on this grid. Larger ones tie.
+BINS = STEPS_PER_UNIT * MAX_SCORE + 1
+# The permutations take the size factors as known. This much covers their error, by measurement.
+Q_INFLATION = 1.1
+# Enough for ten labellings to lie beyond alpha, within these bounds.
+LABELLINGS_BEYOND_ALPHA, MIN_LABELLINGS, MAX_LABELLINGS = 10, 1000, 20_000
+FEATURES_PER_TASK, FEATURES_AT_ONCE = 64, 2048
 
 
 @dataclass(frozen=True)
@@ -21,75 +37,70 @@ class Calibration:
     score: Array
     p: Array
     q: Array
-    permutations: int
     smallest_q: float  # The share of labellings that cannot be told from the real one.
 
 
 def permutations_for(alpha: float) -> int:
-    return int(np.clip(np.ceil(10 / alpha), 1000, 20_000)) - 1
-
-
-def _panel(normalised: Array, units: Exchangeable) -> Array:
-    """One response per family of methods. The first sets the direction."""
-    where_present = units.responses(logs_where_present(normalised))
-    two_part = units.standardise(where_present + units.responses(np.sign(normalised)))
-    others = (shifted_logs(normalised), np.sqrt(normalised), midranks(normalised))
-    return np.array([*map(units.responses, others), where_present, two_part], np.float32)
-
-
-def _scores(panel: Array, labellings: Array) -> Array:
-    """Features by labellings: the panel's strongest z, signed when there is one tested column."""
-    times, columns, n = labellings.shape
-    z = (panel.reshape(-1, n) @ labellings.reshape(-1, n).T).reshape(len(panel), -1, times, columns)
-    if columns > 1:
-        return np.sqrt(np.square(z).sum(axis=3).max(axis=0))
-    return np.where(z[0, ..., 0] >= 0, z[..., 0].max(axis=0), z[..., 0].min(axis=0))
+    """The labellings other than the real one."""
+    wanted = np.ceil(LABELLINGS_BEYOND_ALPHA / alpha)
+    return int(np.clip(wanted, MIN_LABELLINGS, MAX_LABELLINGS)) - 1
 
 
 def _bins(scores: Array) -> Array:
     """From 0 for the strongest scores."""
-    return BINS - 1 - (np.minimum(np.abs(scores), LARGEST_SCORE) * STEPS_PER_UNIT).astype(np.int32)
+    steps = (np.minimum(np.abs(scores), MAX_SCORE) * STEPS_PER_UNIT).astype(np.int32)
+    return BINS - 1 - steps
+
+
+def _count_scores(
+    normalised: Rows, randomisation: Randomisation, labellings: Array
+) -> tuple[Array, Array]:
+    """The real scores, and R: labellings by bins."""
+    first_bin_of_labelling = np.arange(len(labellings), dtype=np.int32) * BINS
+
+    def score_block(start: int) -> tuple[Array, Array]:
+        responses = panel_responses(normalised[start : start + FEATURES_PER_TASK], randomisation)
+        scores = panel_scores(responses, labellings)
+        return scores[:, 0].copy(), _bins(scores) + first_bin_of_labelling
+
+    counts = np.zeros(len(labellings) * BINS, np.int32)
+    real_scores: list[Array] = []
+    starts = np.arange(0, len(normalised), FEATURES_PER_TASK)
+    for batch in np.array_split(starts, len(normalised) // FEATURES_AT_ONCE + 1):
+        scores, bins = zip(*parallel_map(score_block, batch), strict=True)
+        counts += np.bincount(np.concatenate(bins).ravel(), minlength=len(counts))
+        real_scores += scores
+    reached = np.cumsum(counts.reshape(-1, BINS), axis=1, dtype=np.int32)
+    return np.concatenate(real_scores).astype(float), reached
+
+
+def _smallest_rates(expected: Array, called: Array) -> Array:
+    """Per bin, the lowest E / R of the lists that include it."""
+    rates = np.divide(expected, called, out=np.full(BINS, np.inf), where=called > 0)
+    return np.minimum.accumulate(rates[::-1])[::-1]
 
 
 def calibrate(
-    baseline: Baseline,
-    units: Exchangeable,
+    normalised: Rows,
+    randomisation: Randomisation,
     direction: Array | None,
     permutations: int,
     random: np.random.Generator,
 ) -> Calibration:
-    """q is the mean number of features at or above a score over all labellings, over the real one.
+    """A feature whose score does not point in its `direction` counts as having a score of 0."""
+    labellings = randomisation.labellings(permutations, random).astype(np.float32)
+    score, reached = _count_scores(normalised, randomisation, labellings)
+    expected = reached.mean(axis=0)
 
-    A feature whose score does not point in `direction` is not called.
-    """
-    normalised = baseline.normalised
-    labellings = units.labellings(permutations, random).astype(np.float32)
-    offsets = np.arange(len(labellings), dtype=np.int32) * BINS
+    counted_score = score if direction is None else np.where(score * direction > 0, score, 0)
+    bins = _bins(counted_score)
+    rates = _smallest_rates(expected, np.cumsum(np.bincount(bins, minlength=BINS)))
 
-    def block(start: int) -> tuple[Array, Array]:
-        scores = _scores(_panel(normalised[start : start + 64], units), labellings)
-        return scores[:, 0].copy(), _bins(scores) + offsets
+    best_rates = 1 / np.max(reached / np.maximum(expected, 1e-300), axis=1)
+    real_best_rate = max(rates[0], best_rates[0])
+    like_real = randomisation.like_real(labellings)
+    p_any = np.mean(like_real | (best_rates <= real_best_rate * (1 + 1e-9)))
 
-    counts = np.zeros((len(labellings), BINS), np.int32)
-    real: list[Array] = []
-    for batch in np.array_split(np.arange(0, len(normalised), 64), len(normalised) // 2048 + 1):
-        scores, cells = zip(*parallel_map(block, batch), strict=True)
-        counts += np.bincount(np.concatenate(cells).ravel(), minlength=counts.size).reshape(
-            -1, BINS
-        )
-        real += scores
-    score = np.concatenate(real).astype(float)
-    reached = np.cumsum(counts, axis=1, out=counts)
-    expected = reached.sum(axis=0) / len(reached)
-
-    own = _bins(score if direction is None else np.where(score * direction > 0, score, 0))
-    called = np.cumsum(np.bincount(own, minlength=BINS))
-    rates = np.minimum.accumulate(np.where(called > 0, expected / called, np.inf)[::-1])[::-1]
-    # Correlated features can make a whole list by chance. So no q is below the share of
-    # labellings whose best list looks as good as the real one's: an exact test of "no effect".
-    best = 1 / np.max(reached / np.maximum(expected, 1e-300), axis=1)
-    overlap = np.square(np.einsum("bku,ju->bkj", labellings, labellings[0])).sum(axis=(1, 2))
-    same = overlap >= overlap[0] - 1e-4
-    any_effect = np.mean(same | (best <= max(rates[0], best[0]) * (1 + 1e-9)))
-    q = np.clip(MARGIN * rates[own], any_effect, 1)
-    return Calibration(score, expected[own] / len(score), q, permutations, float(same.mean()))
+    p = expected[bins] / len(score)
+    q = np.clip(Q_INFLATION * rates[bins], p_any, 1)
+    return Calibration(score, p, q, float(like_real.mean()))

@@ -9,119 +9,109 @@ from scipy import sparse
 from ...runtime.arrays import Array
 from ...runtime.blocks import Rows, cache_if_small, derive, from_sparse, per_row
 from ...runtime.randomness import stream
-from ...stats.linear import least_squares
-from ...stats.logs import log_of_positives, log_with_zeros
 from ...stats.thinning import thin
 from ...study.abundances import Abundances
-from ...study.design import Design
-from ...study.permutations import Exchangeable
+from ...study.randomisation import Randomisation, randomisation_of
+from .depth_matching import share_to_keep
+from .panel import logs_where_present, shifted_logs
 
-ROUNDS, NEAR, MIN_REFERENCE_SHARE = 3, 2.5, 0.85
-DOMINANT_SHARE = 0.02
-PSEUDOCOUNT = 0.5
+# These four were chosen by their error rates and power: see docs/validation.md.
+ROUNDS = 3
+MAX_REFERENCE_Z = 2.5  # A feature whose z is further than this from the median z has changed.
+MIN_REFERENCE_SHARE = 0.85
+DOMINANT_SHARE = 0.02  # A feature with this mean share has half the weight of a rare one.
 
-
-@dataclass(frozen=True)
-class Baseline:
-    thinned: sparse.csr_matrix
-    sizes: Array  # Each sample's amount of reference features, over the typical sample's.
-    depths: Array
-    reference: Array  # Which features serve as the yardstick.
-
-    @cached_property
-    def normalised(self) -> Rows:
-        counts = self.thinned
-        return from_sparse(_with_values(counts, counts.data / self.sizes[counts.indices]))
-
-    @cached_property
-    def logs(self) -> Rows:
-        return cache_if_small(derive(shifted_logs, self.normalised))
-
-
-def shifted_logs(normalised: Array) -> Array:
-    return log_with_zeros(normalised, PSEUDOCOUNT, np.log2)
-
-
-def logs_where_present(normalised: Array) -> Array:
-    """Centred, and 0 where absent. The strongest view of denoised data, with its many zeros."""
-    present, logs = normalised > 0, log_of_positives(normalised)
-    seen = np.maximum(np.count_nonzero(present, axis=1), 1)
-    return (logs - (logs.sum(axis=1) / seen)[:, None]) * present
+MIN_IMPLIED_DEPTH, MAX_IMPLIED_DEPTH = 1e3, 1e9
 
 
 def _with_values(table: sparse.csr_matrix, values: Array) -> sparse.csr_matrix:
     return sparse.csr_matrix((values, table.indices, table.indptr), table.shape)
 
 
+@dataclass(frozen=True)
+class Baseline:
+    counts: sparse.csr_matrix  # Thinned to matched depth.
+    size_factors: Array  # Each sample's amount of reference features, over the typical sample's.
+
+    @property
+    def depths(self) -> Array:
+        return np.maximum(self.counts.sum(axis=0).A1, 1)
+
+    @cached_property
+    def normalised(self) -> Rows:
+        values = self.counts.data / self.size_factors[self.counts.indices]
+        return from_sparse(_with_values(self.counts, values))
+
+    @cached_property
+    def logs(self) -> Rows:
+        return cache_if_small(derive(shifted_logs, self.normalised))
+
+
 def _sparse_reads(data: Abundances) -> sparse.csr_matrix:
-    """For proportions, the smallest share of a sample shows how deeply it was sequenced."""
+    """For proportions, the smallest share of a sample is taken for one read."""
     table = data.nonzero
     if data.are_reads:
         return table
-    shares, smallest = table.data / data.depths[table.indices], np.ones(table.shape[1])
-    np.minimum.at(smallest, table.indices, shares)
-    reads = shares * np.clip(1 / smallest, 1e3, 1e9)[table.indices]
-    return _with_values(table, np.ceil(reads - 1e-3))
+    sample_of_value = table.indices
+    shares = table.data / data.depths[sample_of_value]
+    smallest = np.ones(table.shape[1])
+    np.minimum.at(smallest, sample_of_value, shares)
+    depths = np.clip(1 / smallest, MIN_IMPLIED_DEPTH, MAX_IMPLIED_DEPTH)
+    reads = shares * depths[sample_of_value]
+    return _with_values(table, np.ceil(reads - 1e-3))  # 1.0000001 reads are one.
 
 
 def as_reads(data: Abundances) -> Array:
     return data.counts if data.are_reads else _sparse_reads(data).toarray()
 
 
-def _on_reference(counts: sparse.csr_matrix, weights: Array, reference: Array) -> Baseline:
-    totals = counts.T @ (weights * reference)
+def _feature_weights(data: Abundances, reads: sparse.csr_matrix) -> Array:
+    """Features weigh about the same, and dominant ones less, so a bloom cannot move the total."""
+    mean_share = per_row(lambda rows: rows.mean(axis=1), data.shares)
+    mean_square = per_row(lambda rows: np.square(rows).mean(axis=1), data.shares)
+    one_read = 1 / np.median(reads.sum(axis=0).A1)
+    typical_share = np.sqrt(mean_square) + one_read
+    return 1 / (typical_share * (1 + mean_share / DOMINANT_SHARE))
+
+
+def _size_factors(counts: sparse.csr_matrix, weights: Array) -> Array:
+    """Weighted totals. A sample with none of the reference gets half the smallest."""
+    totals = counts.T @ weights
     totals = np.maximum(totals, totals[totals > 0].min(initial=np.inf) / 2)
-    return Baseline(
-        counts, totals / np.median(totals), np.maximum(counts.sum(axis=0).A1, 1), reference
-    )
+    return totals / np.median(totals)
 
 
-def share_to_keep(sizes: Array, design: Design) -> Array:
-    """The thinning that gives all groups one distribution of sizes, given the covariates."""
-    x, logs = design.matrix, np.log(sizes)
-    coefficients = least_squares(logs[None], x).coefficients[0]
-    if design.is_numeric:
-        trend = coefficients[1] * x[:, 1]
-        return np.minimum(np.exp(np.quantile(trend, 0.02) - trend), 1)
-    covariates = slice(design.tested_columns.stop, None)
-    logs = logs - x[:, covariates] @ coefficients[covariates]
-    groups = [np.flatnonzero(design.tested.values == g) for g in range(len(design.tested.levels))]
-    groups = [members[np.argsort(logs[members], kind="stable")] for members in groups]
-    positions = [(np.arange(len(members)) + 0.5) / len(members) for members in groups]
-    kept = np.empty(len(logs))
-    for members, own in zip(groups, positions, strict=True):
-        others = [
-            np.interp(own, at, logs[group]) for group, at in zip(groups, positions, strict=True)
-        ]
-        kept[members] = np.exp(np.min(others, axis=0) - logs[members])
-    return kept
+def _behaves_like_most(normalised: Rows, randomisation: Randomisation) -> Array:
+    def z_scores(rows: Array) -> tuple[Array, Array]:
+        roots, logs = np.sqrt(rows), logs_where_present(rows)
+        return randomisation.z_scores(roots), randomisation.z_scores(logs)
+
+    scores = np.array(per_row(z_scores, normalised))  # Views by features by columns.
+    from_median = scores - np.median(scores, axis=1, keepdims=True)
+    distance = np.linalg.norm(from_median, axis=2).max(axis=0)
+    # Leaving out features that differ only by chance would add noise that no permutation has.
+    return distance <= max(MAX_REFERENCE_Z, np.quantile(distance, MIN_REFERENCE_SHARE))
 
 
-def find_baseline(data: Abundances, design: Design, units: Exchangeable) -> Baseline:
+def find_baseline(data: Abundances, randomisation: Randomisation) -> Baseline:
     """Alternately match depths, and keep as reference the features that behave like most."""
-    counts = _sparse_reads(data)
-    # Features weigh about the same, and dominant ones less, so that a bloom cannot move the total.
-    mean, square = per_row(
-        lambda rows: (rows.mean(axis=1), np.square(rows).mean(axis=1)), data.shares
-    )
-    typical = np.sqrt(square) + 1 / np.median(counts.sum(axis=0).A1)
-    weights = 1 / (typical * (1 + mean / DOMINANT_SHARE))
-    reference, random = np.ones(len(mean), bool), stream(data.seed, "matched depth")
+    design = randomisation.design
+    reads = _sparse_reads(data)
+    weights = _feature_weights(data, reads)
+    random = stream(data.seed, "matched depth")
+    # In an interaction each group's own change is reported, so main effects leave the reference.
+    terms = [randomisation]
+    if design.modifier is not None:
+        terms += [randomisation_of(main, data) for main in design.main_effects]
 
-    def z_scores(normalised: Array) -> tuple[Array, ...]:
-        views = np.sqrt(normalised), logs_where_present(normalised)
-        return tuple(units.responses(view) @ units.tested.T for view in views)
+    def matched(in_reference: Array) -> Baseline:
+        reference_weights = np.where(in_reference, weights, 0)
+        kept = share_to_keep(_size_factors(reads, reference_weights), design)
+        thinned = _with_values(reads, thin(reads.data, kept[reads.indices], random))
+        return Baseline(thinned, _size_factors(thinned, reference_weights))
 
-    def matched(reference: Array) -> Baseline:
-        kept = share_to_keep(_on_reference(counts, weights, reference).sizes, design)
-        thinned = thin(counts.data, kept[counts.indices], random)
-        return _on_reference(_with_values(counts, thinned), weights, reference)
-
+    baseline = matched(np.ones(len(weights), bool))
     for _ in range(ROUNDS):
-        scores = np.array(per_row(z_scores, matched(reference).normalised))
-        distance = np.linalg.norm(scores - np.median(scores, axis=1, keepdims=True), axis=2).max(
-            axis=0
-        )
-        # Leaving out features that differ only by chance would add noise that no permutation has.
-        reference = distance <= max(NEAR, np.quantile(distance, MIN_REFERENCE_SHARE))
-    return matched(reference)
+        unchanged = [_behaves_like_most(baseline.normalised, term) for term in terms]
+        baseline = matched(np.all(unchanged, axis=0))
+    return baseline

@@ -29,7 +29,7 @@ ENTRIES_PER_STEP = 150
 
 def steps_per_pair(design: Design) -> float:
     n = len(design.matrix)
-    if design.subjects is not None:
+    if design.blocks is not None:
         return MIXED_PAIR_STEPS + n / PRODUCTS_PER_STEP
     if not design.is_plain:
         return PAIR_STEPS + n / PRODUCTS_PER_STEP

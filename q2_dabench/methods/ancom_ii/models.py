@@ -40,9 +40,9 @@ def _factorise(columns: Array, subjects: Array) -> _Factors:
 
 def _nlme_df(strata: Strata, design: Design) -> Array:
     """Degrees of freedom at the level where the tested column varies."""
-    assert design.subjects is not None
-    _, first_of_subject = np.unique(design.subjects, return_index=True)
-    varies_within = np.any(design.matrix != design.matrix[first_of_subject[design.subjects]], 0)
+    assert design.blocks is not None
+    _, first_of_subject = np.unique(design.blocks, return_index=True)
+    varies_within = np.any(design.matrix != design.matrix[first_of_subject[design.blocks]], 0)
     if varies_within[design.tested_columns.start]:
         return strata.n_samples - strata.n_subjects - varies_within.sum()
     return strata.n_subjects - np.sum(~varies_within)
@@ -50,7 +50,7 @@ def _nlme_df(strata: Strata, design: Design) -> Array:
 
 def _p_values(strata: Strata, design: Design) -> Array:
     contrasts = design.contrasts(design.matrix)
-    if design.subjects is None:
+    if design.blocks is None:
         return strata.fit(np.zeros(len(strata.moments))).estimates(contrasts).p[0]
     estimates = strata.fit(strata.best_ratio()).estimates(contrasts)
     return estimates._replace(df=_nlme_df(strata, design)).p[0]
@@ -62,7 +62,7 @@ class _PairModels:
     def __init__(self, logs: Array, design: Design) -> None:
         n, self.terms = design.matrix.shape
         self.design = design
-        self.subjects = np.arange(n) if design.subjects is None else design.subjects
+        self.subjects = np.arange(n) if design.blocks is None else design.blocks
         self.centred = logs - np.nanmean(logs, axis=1, keepdims=True)
         self.has_outliers = np.isnan(logs.sum(axis=1))
         self.factors = _factorise(np.hstack([design.matrix, self.centred.T]), self.subjects)

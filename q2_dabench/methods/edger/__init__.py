@@ -29,7 +29,7 @@ from ...stats.normalisation import rle_library_sizes
 from ...stats.pvalues import normal_p
 from ...stats.tagwise import GRID, CoxReidProfile, moving_average, tagwise
 from ...study.abundances import Abundances
-from ...study.design import Design
+from ...study.design import Comparison, Design
 from ...study.options import Options
 from ..outcome import Outcome, from_p
 from .conditional import ConditionalLikelihood
@@ -124,7 +124,7 @@ def _exact_tests(libraries: Libraries, design: Design, alpha: float) -> Outcome:
     effects = []
     p = []
     for pair in design.pairs:
-        samples, two_groups = design.of_pair(pair)
+        samples, two_groups = design.of_comparison(Comparison(pair))
         in_second = two_groups.in_second_group
         both = libraries.take(samples)
 

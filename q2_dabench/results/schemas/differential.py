@@ -37,6 +37,8 @@ CONSENSUS = Schema(
             "taxon": TEXT,
             "lineage": TEXT,
             "relative_significant": FLAG.optional(),
+            "interaction_compared": TEXT.optional(),
+            "interaction_reference": TEXT.optional(),
         },
         "tests": {
             "feature-id": TEXT,
@@ -71,7 +73,12 @@ CONSENSUS = Schema(
             "q": NUMBER,
             "significant": FLAG,
         },
-        "samples": {"sample-id": TEXT, "value": TEXT, "depth": NUMBER},
+        "samples": {
+            "sample-id": TEXT,
+            "value": TEXT,
+            "depth": NUMBER,
+            "interaction_value": TEXT.optional(),
+        },
         "abundances": {"feature-id": TEXT, "sample-id": TEXT, "share": NUMBER},
         "dropped": DROPPED,
     },

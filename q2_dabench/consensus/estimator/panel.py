@@ -1,0 +1,60 @@
+"""The fixed panel: five views of a feature, one per family of methods, and its score."""
+
+import numpy as np
+
+from ...runtime.arrays import Array
+from ...stats.logs import log_of_positives, log_with_zeros
+from ...stats.ranks import midranks
+from ...study.randomisation import Randomisation
+
+PSEUDOCOUNT = 0.5
+
+
+def shifted_logs(normalised: Array) -> Array:
+    return log_with_zeros(normalised, PSEUDOCOUNT, np.log2)
+
+
+def logs_where_present(normalised: Array) -> Array:
+    """Centred, and 0 where absent. The strongest view of denoised data, with its many zeros."""
+    present = normalised > 0
+    logs = log_of_positives(normalised)
+    mean = logs.sum(axis=1) / np.maximum(np.count_nonzero(present, axis=1), 1)
+    return np.where(present, logs - mean[:, None], 0)
+
+
+def _at_unit_length(split: list[Array]) -> list[Array]:
+    squares = np.sum([np.einsum("fu,fu->f", part, part) for part in split], axis=0)
+    scale = 1 / np.sqrt(np.where(squares > 1e-18, squares, np.inf))
+    return [part * scale[:, None] for part in split]
+
+
+def panel_responses(normalised: Array, randomisation: Randomisation) -> Array:
+    """Views by features by columns by units. The first view sets the direction."""
+    logs = randomisation.split(shifted_logs(normalised))
+    roots = randomisation.split(np.sqrt(normalised))
+    ranks = randomisation.split(midranks(normalised))
+    where_present = randomisation.split(logs_where_present(normalised))
+    presence = randomisation.split(np.sign(normalised))
+    two_part = list(map(np.add, _at_unit_length(where_present), _at_unit_length(presence)))
+    views = (logs, roots, ranks, where_present, two_part)
+    return np.array([randomisation.responses(view) for view in views], np.float32)
+
+
+def panel_scores(responses: Array, labellings: Array) -> Array:
+    """Features by labellings: the strongest z of the views.
+
+    With one tested column it is signed. With several it is the length of their z-scores.
+    """
+    views, features, _, units = responses.shape
+    columns = labellings.shape[1]
+    responses = np.broadcast_to(responses, (views, features, columns, units))
+
+    def z_scores(column: int) -> Array:
+        products = responses[:, :, column].reshape(-1, units) @ labellings[:, column].T
+        return products.reshape(views, features, -1)
+
+    if columns > 1:
+        squares = sum(np.square(z_scores(column)) for column in range(columns))
+        return np.sqrt(np.max(squares, axis=0))
+    z = z_scores(0)
+    return np.where(z[0] >= 0, z.max(axis=0), z.min(axis=0))
