@@ -68,6 +68,8 @@ def _description(study: Study, is_absolute: bool) -> dict[str, Any]:
         "interaction_reference": _reference_level(
             design.modifier, study.options.interaction_reference
         ),
+        "subjects": None if design.subjects is None else design.subjects.max() + 1,
+        "clusters": None if design.clusters is None else design.clusters.max() + 1,
         "paired": study.design.is_paired,
         "permutations": permutations_for(study.options.alpha) if is_permuted else 0,
         "r2": euclidean_r2(data.aitchison_rows, study.design.tested_directions),

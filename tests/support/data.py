@@ -1,10 +1,13 @@
 """Public data and the original tools' outputs, from the folder named by DABENCH_DATA."""
 
+import io
 import os
+import zipfile
 from functools import cache
 from pathlib import Path
 
 import biom
+import h5py
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -109,3 +112,13 @@ def crohns_results(**options):
         for name, design in designs.items()
     ]
     return {"results": results, "names": list(designs), "cases": ["CD"] * 3}
+
+
+def ecam_genera():
+    """ECAM's genus proportions, from the artifact that its repository has, and their metadata."""
+    with zipfile.ZipFile(ROOT / "data/qza-ecam/original/ecam-table-taxa.qza") as archive:
+        (name,) = (name for name in archive.namelist() if name.endswith(".biom"))
+        with h5py.File(io.BytesIO(archive.read(name))) as file:
+            table = biom.Table.from_hdf5(file).to_dataframe(dense=True).T
+    metadata = read("data/qza-ecam/metadata.tsv")
+    return table[table.index.isin(metadata.index)], metadata

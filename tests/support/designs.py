@@ -43,6 +43,7 @@ WITHOUT_REPEATS = ("independent groups", "skewed number", "interaction of indepe
 WITH_CLUSTERS = tuple(family for family in FAMILIES if "clusters" in family)
 MAX_FEATURES = 200
 PROPORTIONS_AS_READS = 30_000
+ONLY_Q = {"methods": ["wilcoxon-rare"], "n_jobs": 1}  # q does not depend on the methods.
 
 
 @cache
@@ -91,11 +92,19 @@ class Drawn:
         noise = random.normal(size=(codes.max() + 1, self.counts.shape[1])).clip(-2, 2)
         self.change(sd * noise[codes], random)
 
-    def run(self, **options):
+    @property
+    def table(self):
         features = [f"f{number:03}" for number in range(self.counts.shape[1])]
-        table = pd.DataFrame(self.counts, self.metadata.index, features)
-        options = {"methods": ["metagenomeseq"], "n_jobs": 1} | self.options | options
-        return consensus_differential_abundance(table, self.metadata, "x", **options)
+        return pd.DataFrame(self.counts, self.metadata.index, features)
+
+    def run(self, **options):
+        options = ONLY_Q | self.options | options
+        return consensus_differential_abundance(self.table, self.metadata, "x", **options)
+
+    def called_directions(self, features):
+        """Per feature of the table, from one contrast's rows: 1, -1, or 0 if it is not called."""
+        called = features[features["significant"]].set_index("feature-id")
+        return np.sign(called["log2_fold_change"]).reindex(self.table.columns).fillna(0).to_numpy()
 
 
 def _from_0_to_1(values):
@@ -113,7 +122,7 @@ def _some(count, share, random):
     return random.permutation(count) < chosen
 
 
-def _draw_samples(name, visits, lost, random):
+def draw_samples(name, visits, lost, random):
     """`visits` is the number planned for each subject."""
     counts, subjects = pool(name)
     records = []
@@ -189,7 +198,7 @@ def _tested_column(family, drawn, share, often, random):
     return _some(subjects, share, random)[subject]
 
 
-def _add_interaction(family, drawn, random):
+def _add_interaction(family, drawn, one_acts, random):
     """Both columns have effects of their own, often on the same features."""
     metadata = drawn.metadata
     if family == "interaction of independent samples":
@@ -208,7 +217,7 @@ def _add_interaction(family, drawn, random):
     drawn.traits["numeric_interaction"] = is_number
     drawn.traits["main_fold"] = fold = random.choice([1, 2, 4, 8])
     sensitive = random.random(drawn.counts.shape[1]) < 0.25
-    for along in (drawn.exposure, other):
+    for along in [other] if one_acts else [drawn.exposure, other]:
         features = sensitive & (random.random(len(sensitive)) < 0.7)
         drawn.change_some(along, None, fold, random, features)
     drawn.exposure = drawn.exposure * (_from_0_to_1(other) if is_number else np.asarray(other) > 0)
@@ -229,8 +238,11 @@ def _add_covariate(drawn, random):
     drawn.change_some(covariate, 0.1, 8, random)
 
 
-def draw_design(family, name, random):
-    """A study of that family in which `x`, or its interaction, has no effect."""
+def draw_design(family, name, random, nothing_else=False):
+    """A study of that family in which `x`, or its interaction, has no effect.
+
+    With `nothing_else`, depth does not follow `x`, and only one column of an interaction acts.
+    """
     available = len(pool(name)[1])
     has_repeats = family not in WITHOUT_REPEATS
     subjects = min(_log_uniform(*((6, 60) if has_repeats else (12, 150)), random), available)
@@ -248,7 +260,7 @@ def draw_design(family, name, random):
     if family == "once against often":
         visits = np.where(often, 2 * planned, 1)
 
-    drawn = _draw_samples(name, visits, lost, random)
+    drawn = draw_samples(name, visits, lost, random)
     metadata = drawn.metadata
     clusters = max(subjects // cluster_size, 1)
     cluster_of_subject = np.r_[
@@ -273,10 +285,12 @@ def draw_design(family, name, random):
     if is_number:
         drawn.options["numeric"] = ["x"]
         drawn.traits["skew"] = pd.Series(x).skew()
-    drawn.traits["depth_ratio"] = depth_ratio = random.choice([1, 1, random.uniform(1, 4)])
+    drawn.traits["depth_ratio"] = depth_ratio = random.choice(
+        [1, 1, 1 if nothing_else else random.uniform(1, 4)]
+    )
     drawn.counts = random.binomial(drawn.counts, depth_ratio ** -drawn.exposure[:, None])
     if "by time" in family or "interaction" in family:
-        _add_interaction(family, drawn, random)
+        _add_interaction(family, drawn, nothing_else, random)
     drawn.traits["covariate"] = has_covariate = random.random() < 0.35
     if has_covariate:
         _add_covariate(drawn, random)
