@@ -7,8 +7,9 @@ Model. In each of 128 instances, each sample's proportions are drawn and centred
 
     proportions ~ Dirichlet(counts + 1/2),    clr = log2(proportions) - their mean over features.
 
-Each instance gets Wilcoxon's rank-sum or signed-rank test or, with covariates or a numeric column,
-the linear model clr ~ column + covariates. p and q are the means of the instances' p and q.
+Each instance gets Wilcoxon's rank-sum or signed-rank test or, with covariates, a numeric column or
+an interaction, a linear model of clr, with a fixed term for each subject. p and q are the means of
+the instances' p and q.
 
 Departures:
 - The effect size uses up to 4,096 random pairs, not 10,000.
@@ -189,7 +190,7 @@ def _paired(instances: Instances, design: Design) -> _Tests:
 
 
 def _glm(instances: Instances, design: Design) -> _Tests:
-    """The mean slope and t, by regression on what the other terms leave of the tested column."""
+    """The mean slope and t, by regression on what the other terms leave of the tested one."""
     df = len(design.matrix) - design.blocked_matrix.shape[1]
     groups = np.zeros(len(design.matrix), int) if design.blocks is None else design.blocks
     others = Residualiser(groups, design.nuisance)
@@ -209,7 +210,7 @@ def _glm(instances: Instances, design: Design) -> _Tests:
 
 def test(instances: Instances, design: Design, options: Options) -> Outcome:
     samples = None
-    if design.covariates or design.is_numeric:
+    if len(design.terms) > 1 or design.is_numeric:
         tests = _glm(instances, design)
     elif design.blocks is None:
         tests = _unpaired(instances, design)

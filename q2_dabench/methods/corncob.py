@@ -10,7 +10,8 @@ Model, for a feature in sample j with depth N_j:
     logit phi_j = z_j theta,  phi = 1 / (a + b + 1)
 
 Departures:
-- The mean mu depends on the whole design, and the overdispersion phi on the tested column only.
+- The mean mu depends on the whole design, and the overdispersion phi on the tested column only or,
+  in an interaction, on both columns and their product.
 - A group at the binomial limit always gets a p. The original's rounding sometimes gives none.
 """
 
@@ -203,9 +204,11 @@ def test(data: Abundances, design: Design, options: Options) -> Outcome:
     order = np.lexsort(design.matrix.T)
     depths = data.depths[order]
     of_mean = design.matrix[order]
-    of_overdispersion = of_mean[:, : design.tested_columns.stop]
+    covariate_columns = sum(covariate.df for covariate in design.covariates)
+    of_overdispersion = of_mean[:, : of_mean.shape[1] - covariate_columns]
     runs = _runs(of_mean, of_overdispersion)
-    groups = np.ones((len(order), 1)) if design.is_numeric else of_overdispersion
+    has_only_groups = all(factor.levels for factor in design.factors)
+    groups = of_overdispersion if has_only_groups else np.ones((len(order), 1))
 
     def fit(counts: Array) -> tuple[Array, Array]:
         counts = counts.take(order, axis=1)

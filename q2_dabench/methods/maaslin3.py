@@ -102,13 +102,13 @@ def _is_induced(abundance: Estimates, log_odds: Array, prevalence_p: Array, alph
 def test(prepared: tuple[Array, Rows], design: Design, options: Options) -> Outcome:
     present, logs = prepared
     x = design.matrix
-    covariate_terms = np.eye(x.shape[1])[design.tested_columns.stop :]
-    terms = np.vstack([design.contrasts(x), covariate_terms])
+    other_terms = np.eye(x.shape[1])[design.tested_columns.stop :]
+    terms = np.vstack([design.contrasts(x), other_terms])
     relative = design.estimate(logs, present, terms)
     log_odds, z = _prevalence(present, design, terms)
     induced = _is_induced(relative, log_odds, normal_p(z), options.alpha)
 
-    tested = slice(len(design.pairs))
+    tested = slice(len(design.comparisons))
     abundance = _against_median(Estimates(*(part[tested] for part in relative)))
     abundance_p = abundance.p
     prevalence_p = normal_p(z[tested])

@@ -86,7 +86,7 @@ def test(method: Method, data: Abundances, design: Design, options: Options) -> 
     from rpy2 import robjects
 
     values = _input_of(method, data)
-    in_pairs = design.blocks is not None and not method.regression
+    in_pairs = design.blocks is not None and method.blocks == "differences"
     study: dict[str, Array | str | bool] = {
         "name": method.name,
         "values": design.differences(values) if in_pairs else values,
@@ -96,7 +96,7 @@ def test(method: Method, data: Abundances, design: Design, options: Options) -> 
         "x": design.matrix,
         "contrasts": design.contrasts(design.matrix),
     }
-    if method.regression and method.subjects == "paired":
+    if method.blocks == "fixed":
         study["blocked"] = design.blocked_matrix
     if design.blocks is not None:
         study["subjects"] = design.blocks

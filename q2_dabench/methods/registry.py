@@ -9,6 +9,24 @@ from ..study.errors import InputError
 
 
 @dataclass(frozen=True)
+class Gap:
+    """A kind of design that a method cannot take."""
+
+    only_here: bool  # Whether the original can.
+    detail: str = ""  # For the user. `{unit}` becomes "subject" or "cluster".
+
+
+ORIGINAL_LACKS = Gap(only_here=False)
+ONLY_HERE = Gap(only_here=True)
+FEATURE_MODEL_LACKS = Gap(
+    only_here=False,
+    detail="`fitFeatureModel` takes two groups and nothing else. metagenomeSeq's `fitZig` takes "
+    "more, but is another model.",
+)
+ONE_BLOCKING_FACTOR = Gap(only_here=False, detail="limma's correlation has one blocking factor.")
+
+
+@dataclass(frozen=True)
 class Method:
     name: str
     module: str  # In this package. It has `test`, and the function that `prepare` names.
@@ -17,12 +35,21 @@ class Method:
     effect_unit: str
     prepare: str = "prepare"
     proportions: bool = False  # Valid for input that is not read counts.
-    regression: bool = True  # Takes covariates and a numeric column.
-    subjects: Literal["never", "paired", "any"] = "never"
-    joint: bool = True  # Fits all groups at once, rather than each pair on its own samples.
+    # The designs. Each is supported unless it has a gap.
+    covariates: Gap | None = None  # And a numeric column.
+    interaction: Gap | None = None
+    # Subjects or clusters, by a random intercept, a fixed term each, or each one's difference.
+    blocks: Literal["random", "fixed", "differences"] | Gap = ORIGINAL_LACKS
+    nested: Gap | None = None  # Subjects in clusters, for a method that takes blocks.
+    joint: bool = True  # Fits all groups at once, rather than each comparison on its own samples.
     signed_statistic: bool = True
     in_r: bool = False  # The R engine can run the original.
     default: bool = True
+
+    @property
+    def compares_within_blocks(self) -> bool:
+        """Then whatever a block's samples share drops out, its cluster's intercept included."""
+        return self.blocks in ("fixed", "differences")
 
 
 PAPER_METHODS = (
@@ -32,7 +59,7 @@ PAPER_METHODS = (
         citation="fernandes2014",
         original="ALDEx2 1.18.0",
         effect_unit="log2 CLR difference",
-        subjects="paired",
+        blocks="fixed",
         joint=False,
     ),
     Method(
@@ -41,7 +68,8 @@ PAPER_METHODS = (
         citation="kaul2017",
         original="ANCOM 2.1",
         effect_unit="ln CLR difference",
-        subjects="any",
+        blocks="random",
+        nested=Gap(only_here=True, detail="Its `rand_formula` takes nested terms."),
         joint=False,
         signed_statistic=False,
     ),
@@ -51,6 +79,11 @@ PAPER_METHODS = (
         citation="martin2020",
         original="corncob 0.1.0",
         effect_unit="logit difference",
+        blocks=Gap(
+            only_here=True,
+            detail="The original has no random effects, but takes a fixed term for each {unit} "
+            "if the tested term varies within them.",
+        ),
     ),
     Method(
         "deseq2",
@@ -58,7 +91,7 @@ PAPER_METHODS = (
         citation="love2014",
         original="DESeq2 1.38.3",
         effect_unit="log2 fold change",
-        subjects="paired",
+        blocks="fixed",
         in_r=True,
     ),
     Method(
@@ -67,7 +100,7 @@ PAPER_METHODS = (
         citation="robinson2010",
         original="edgeR 3.40.2",
         effect_unit="log2 fold change",
-        subjects="paired",
+        blocks="fixed",
         in_r=True,
     ),
     Method(
@@ -77,7 +110,13 @@ PAPER_METHODS = (
         original="LEfSe 1.1.2",
         effect_unit="signed LDA score",
         proportions=True,
-        regression=False,
+        covariates=Gap(
+            only_here=False,
+            detail="The original's subclasses, which this version lacks, only check that a "
+            "difference holds in each.",
+        ),
+        interaction=ORIGINAL_LACKS,
+        blocks=Gap(only_here=False, detail="The original reads subjects, but no test uses them."),
         joint=False,
         signed_statistic=False,
     ),
@@ -88,7 +127,8 @@ PAPER_METHODS = (
         original="limma 3.54.1",
         effect_unit="log2 fold change",
         prepare="prepare_tmm",
-        subjects="any",
+        blocks="random",
+        nested=ONE_BLOCKING_FACTOR,
         in_r=True,
     ),
     Method(
@@ -98,7 +138,8 @@ PAPER_METHODS = (
         original="limma 3.54.1",
         effect_unit="log2 fold change",
         prepare="prepare_tmmwsp",
-        subjects="any",
+        blocks="random",
+        nested=ONE_BLOCKING_FACTOR,
         in_r=True,
     ),
     Method(
@@ -108,7 +149,7 @@ PAPER_METHODS = (
         original="MaAsLin2 0.99.12",
         effect_unit="arcsine-root difference",
         proportions=True,
-        subjects="any",
+        blocks="random",
     ),
     Method(
         "maaslin2-rare",
@@ -117,7 +158,7 @@ PAPER_METHODS = (
         original="MaAsLin2 0.99.12",
         effect_unit="arcsine-root difference",
         prepare="prepare_rarefied",
-        subjects="any",
+        blocks="random",
     ),
     Method(
         "metagenomeseq",
@@ -125,7 +166,9 @@ PAPER_METHODS = (
         citation="paulson2013",
         original="metagenomeSeq 1.40.0",
         effect_unit="ln fold change",
-        regression=False,
+        covariates=FEATURE_MODEL_LACKS,
+        interaction=FEATURE_MODEL_LACKS,
+        blocks=FEATURE_MODEL_LACKS,
         joint=False,
         in_r=True,
     ),
@@ -136,8 +179,9 @@ PAPER_METHODS = (
         original="R 4.2.2",
         effect_unit="difference of means",
         proportions=True,
-        regression=False,
-        subjects="paired",
+        covariates=ORIGINAL_LACKS,
+        interaction=ORIGINAL_LACKS,
+        blocks="differences",
         joint=False,
         in_r=True,
     ),
@@ -148,8 +192,9 @@ PAPER_METHODS = (
         original="R 4.2.2",
         effect_unit="rank-biserial correlation",
         prepare="prepare_clr",
-        regression=False,
-        subjects="paired",
+        covariates=ORIGINAL_LACKS,
+        interaction=ORIGINAL_LACKS,
+        blocks="differences",
         joint=False,
         in_r=True,
     ),
@@ -161,8 +206,9 @@ PAPER_METHODS = (
         effect_unit="rank-biserial correlation",
         prepare="prepare_rarefied",
         proportions=True,
-        regression=False,
-        subjects="paired",
+        covariates=ORIGINAL_LACKS,
+        interaction=ORIGINAL_LACKS,
+        blocks="differences",
         joint=False,
         in_r=True,
     ),
@@ -182,6 +228,8 @@ LATER_METHODS = (
         citation="lin2024",
         original="ANCOMBC 2.6.1",
         effect_unit="ln fold change",
+        interaction=ONLY_HERE,
+        blocks=ONLY_HERE,
     ),
     Method(
         "linda",
@@ -190,7 +238,7 @@ LATER_METHODS = (
         original="LinDA 0.2.0",
         effect_unit="log2 fold change",
         proportions=True,
-        subjects="any",
+        blocks="random",
     ),
     Method(
         "maaslin3",
@@ -199,7 +247,8 @@ LATER_METHODS = (
         original="MaAsLin 3 0.99.1",
         effect_unit="log2 fold change or log odds ratio",
         proportions=True,
-        subjects="any",
+        blocks="random",
+        nested=Gap(only_here=True, detail="Here, the prevalence model has one random intercept."),
     ),
     Method(
         "birdman",
@@ -207,7 +256,8 @@ LATER_METHODS = (
         citation="rahman2023",
         original="BIRDMAn's model, by nested Laplace approximation",
         effect_unit="ln fold change",
-        subjects="any",
+        blocks="random",
+        nested=Gap(only_here=False, detail="A second random intercept needs a custom Stan model."),
         default=False,
     ),
 )

@@ -1,7 +1,7 @@
 """Runs methods on a table, for one labelling or many. No method can stop the others."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
@@ -10,10 +10,11 @@ import numpy as np
 from ..runtime.blocks import is_large
 from ..runtime.threads import parallel_map
 from ..study.abundances import Abundances
-from ..study.design import Comparison, Design
+from ..study.design import Design
 from ..study.options import Options
 from .outcome import COLUMNS, NotApplicable, Outcome
 from .registry import Method, select
+from .support import blocks_note, require_support
 
 
 @dataclass(frozen=True)
@@ -22,19 +23,6 @@ class MethodRun:
     status: str
     reason: str = ""
     outcome: Outcome | None = None
-
-
-def _require_support(method: Method, data: Abundances, design: Design) -> None:
-    if not data.are_reads and not method.proportions:
-        raise NotApplicable("It needs read counts; the table holds proportions or scaled values.")
-    if design.covariates and not method.regression:
-        raise NotApplicable("It cannot adjust for covariates.")
-    if design.is_numeric and not method.regression:
-        raise NotApplicable("It compares groups, and the column is numeric.")
-    if design.blocks is not None and method.subjects == "never":
-        raise NotApplicable("It has no valid form for repeated samples of a subject.")
-    if design.blocks is not None and method.subjects == "paired" and not design.is_paired:
-        raise NotApplicable("It takes subjects only where they were sampled in both conditions.")
 
 
 def _stack(outcomes: list[Outcome]) -> Outcome:
@@ -61,32 +49,36 @@ class Runner:
             names = [method.name for method in self.methods if method.in_r]
             self.r_versions = import_module(".r_engine", __package__).versions(names)
 
-    def _test(self, method: Method, data: Abundances, design: Design) -> Outcome:
-        _require_support(method, data, design)
+    def _compute(self, method: Method, data: Abundances, design: Design) -> Outcome:
         if method.name in self.r_versions:
             return import_module(".r_engine", __package__).test(method, data, design, self.options)
         module = import_module(f".{method.module}", __package__)
         prepare = getattr(module, method.prepare)
-        if data is not self.data:  # The samples of one pair of groups depend on the labels.
+        if data is not self.data:  # The samples of one comparison depend on the labels.
             return module.test(prepare(data), design, self.options)
         if method.name not in self._prepared:
             self._prepared[method.name] = prepare(data)
         return module.test(self._prepared[method.name], design, self.options)
 
-    def _test_each_pair(self, method: Method, design: Design) -> Outcome:
+    def _test(self, method: Method, data: Abundances, design: Design) -> Outcome:
+        require_support(method, data, design)
+        outcome = self._compute(method, data, design)
+        return replace(outcome, note=f"{outcome.note} {blocks_note(method, design)}".strip())
+
+    def _test_each_comparison(self, method: Method, design: Design) -> Outcome:
         outcomes = []
-        for pair in design.pairs:
-            samples, two_groups = design.of_comparison(Comparison(pair))
+        for comparison in design.comparisons:
+            samples, compared = design.of_comparison(comparison)
             features, data = self.data.take(samples)
-            outcomes.append(self._test(method, data, two_groups).to_all_features(features))
+            outcomes.append(self._test(method, data, compared).to_all_features(features))
         return _stack(outcomes)
 
     def _run(self, method: Method, design: Design) -> MethodRun:
         try:
-            if method.joint or len(design.tested.levels) <= 2:
+            if method.joint or len(design.comparisons) == 1:
                 outcome = self._test(method, self.data, design)
             else:
-                outcome = self._test_each_pair(method, design)
+                outcome = self._test_each_comparison(method, design)
         except NotApplicable as reason:
             return MethodRun(method, "skipped", str(reason))
         except Exception as error:

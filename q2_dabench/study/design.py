@@ -196,10 +196,11 @@ class Design:
 
     @cached_property
     def varies_within_block(self) -> Array:
-        """Per block, whether the tested column varies within it."""
+        """Per block, whether some factor of the tested term varies within it."""
         assert self.blocks is not None
         _, first_samples = np.unique(self.blocks, return_index=True)
-        differs = self.tested.values != self.tested.values[first_samples][self.blocks]
+        values = np.column_stack([factor.values for factor in self.factors])
+        differs = np.any(values != values[first_samples][self.blocks], axis=1)
         return np.bincount(self.blocks, differs) > 0
 
     @property
@@ -211,16 +212,30 @@ class Design:
         return bool(varies.mean() >= 0.5 and varies.sum() >= 2)
 
     @cached_property
+    def _survives_blocks(self) -> Array:
+        """Per column of `matrix`, whether it adds something to an indicator per block.
+
+        The tested columns are judged last, so that they never stand in for another term.
+        """
+        assert self.blocks is not None
+        order = np.roll(np.arange(self.matrix.shape[1]), -self.tested_columns.stop)
+        survives = np.empty(len(order), bool)
+        survives[order] = independent_columns(within_groups(self.matrix[:, order], self.blocks))
+        survives[0] = True  # The intercept takes the place of the first block's indicator.
+        return survives
+
+    @property
+    def is_estimable_within_blocks(self) -> bool:
+        return bool(self._survives_blocks[self.tested_columns].all())
+
+    @cached_property
     def blocked_matrix(self) -> Array:
         """`matrix` and an indicator per block. Terms that those absorb are left out."""
         if self.blocks is None:
             return self.matrix
+        assert self.is_estimable_within_blocks
         indicators = membership(self.blocks).toarray()[1:].T
-        is_kept = independent_columns(within_groups(self.matrix, self.blocks))
-        is_kept[0] = True
-        if not is_kept[self.tested_columns].all():
-            raise ValueError("Some groups share no subject, so they cannot be compared within one.")
-        return np.column_stack([self.matrix[:, is_kept], indicators])
+        return np.column_stack([self.matrix[:, self._survives_blocks], indicators])
 
     @cached_property
     def _group_averaging(self) -> list[sparse.csr_matrix]:

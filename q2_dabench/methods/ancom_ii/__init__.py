@@ -16,6 +16,7 @@ Departures:
 - The exact test runs only for the pairs that could change a W (`screen`).
 - The tested column is adjusted for the covariates. The script enters it first in a sequential
   table, where it is not.
+- An interaction is tested as the script would test the product, adjusted for both columns.
 - The effect is the CLR difference of counts plus 1. The script's is kept as `script_effect`.
 - Outliers are assigned to their own samples, whatever the samples' order.
 - A table with too many pairs is skipped (`limit`).
@@ -63,11 +64,9 @@ def _published_filters(counts: Rows, design: Design) -> tuple[Array, Array]:
     samples = np.nansum(counts[features], axis=0) >= MIN_READS
     if features.sum() < 2:
         raise NotApplicable("Its own filter leaves under two features with under 90% zeros.")
-    if design.is_numeric:
-        enough = samples.sum() >= 2 * MIN_IN_GROUP
-    else:
-        enough = np.bincount(design.tested.values[samples], minlength=2).min() >= MIN_IN_GROUP
-    if not enough:
+    cell_sizes = np.bincount(design.cells[samples], minlength=design.cells.max() + 1)
+    numbers = sum(not factor.levels for factor in design.factors)
+    if cell_sizes.min() < MIN_IN_GROUP * 2**numbers:  # A number's two ends count as two groups.
         raise NotApplicable(f"Its own filter leaves too few samples with {MIN_READS} reads.")
     return features, samples
 
@@ -99,11 +98,13 @@ def _script_effect(counts: Array, design: Design) -> Array:
     present = counts > 0
     logs = np.log(np.maximum(counts, 1))
     clr = np.where(present, logs - logs.mean(axis=0, where=present), 0)
-    return Design(design.tested).estimate(clr).effect[0]
+    return Design(design.tested, modifier=design.modifier).estimate(clr).effect[0]
 
 
 def test(data: Abundances, design: Design, options: Options) -> Outcome:
-    classify_zeros = options.ancom_structural_zeros and not design.is_numeric
+    # That a group lacks a feature is a main effect, and says nothing of an interaction.
+    compares_groups = not design.is_numeric and design.modifier is None
+    classify_zeros = options.ancom_structural_zeros and compares_groups
     table = _without_outliers(data.counts, design) if classify_zeros else data.counts
     features, samples = _published_filters(table, design)
     design = design.take(samples)
