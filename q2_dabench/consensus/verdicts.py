@@ -112,7 +112,7 @@ def _calibrate(
         direction = np.where(share_z * effect > 0, np.sign(effect), 0)
     random = stream(options.random_seed, "permutations")
     permutations = permutations_for(options.alpha)
-    return calibrate(baseline.normalised, randomisation, direction, permutations, random)
+    return calibrate(baseline, randomisation, direction, permutations, random)
 
 
 def _verdict(

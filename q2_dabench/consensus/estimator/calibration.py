@@ -18,10 +18,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...runtime.arrays import Array
-from ...runtime.blocks import Rows
 from ...runtime.threads import parallel_map
 from ...study.randomisation import Randomisation
+from .moderation import score_weights
 from .panel import panel_responses, panel_scores
+from .size_factors import Baseline
 
 STEPS_PER_UNIT, MAX_SCORE = 64, 8  # Scores are counted on this grid. Larger ones tie.
 BINS = STEPS_PER_UNIT * MAX_SCORE + 1
@@ -53,14 +54,18 @@ def _bins(scores: Array) -> Array:
 
 
 def _count_scores(
-    normalised: Rows, randomisation: Randomisation, labellings: Array
+    baseline: Baseline, randomisation: Randomisation, labellings: Array
 ) -> tuple[Array, Array]:
     """The real scores, and R: labellings by bins."""
+    normalised = baseline.normalised
+    weights = score_weights(baseline, randomisation).astype(np.float32)
     first_bin_of_labelling = np.arange(len(labellings), dtype=np.int32) * BINS
 
     def score_block(start: int) -> tuple[Array, Array]:
-        responses = panel_responses(normalised[start : start + FEATURES_PER_TASK], randomisation)
+        rows = slice(start, start + FEATURES_PER_TASK)
+        responses = panel_responses(normalised[rows], randomisation)
         scores = panel_scores(responses, labellings)
+        scores *= weights[rows, None]
         return scores[:, 0].copy(), _bins(scores) + first_bin_of_labelling
 
     counts = np.zeros(len(labellings) * BINS, np.int32)
@@ -81,7 +86,7 @@ def _smallest_rates(expected: Array, called: Array) -> Array:
 
 
 def calibrate(
-    normalised: Rows,
+    baseline: Baseline,
     randomisation: Randomisation,
     direction: Array | None,
     permutations: int,
@@ -89,7 +94,7 @@ def calibrate(
 ) -> Calibration:
     """A feature whose score does not point in its `direction` counts as having a score of 0."""
     labellings = randomisation.labellings(permutations, random).astype(np.float32)
-    score, reached = _count_scores(normalised, randomisation, labellings)
+    score, reached = _count_scores(baseline, randomisation, labellings)
     expected = reached.mean(axis=0)
 
     counted_score = score if direction is None else np.where(score * direction > 0, score, 0)

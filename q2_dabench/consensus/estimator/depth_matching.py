@@ -36,10 +36,16 @@ def share_to_keep(sizes: Array, design: Design) -> Array:
     """The thinning that gives all groups one distribution of sizes, given the covariates."""
     log_sizes = np.log(sizes)
     x = design.matrix
-    coefficients = least_squares(log_sizes[None], x).coefficients[0]
+    fit = least_squares(log_sizes[None], x)
+    coefficients = fit.coefficients[0]
     first_covariate = design.terms[-len(design.covariates) - 1].columns.stop
-    if not all(factor.levels for factor in design.factors):
-        factors = slice(1, first_covariate)
-        return _level_trend(x[:, factors] @ coefficients[factors])
+    factors = slice(1, first_covariate)
+    trend = x[:, factors] @ coefficients[factors]
+    if design.modifier is not None:
+        # Four cells or more differ by chance, and levelling that would cost reads for nothing.
+        by_chance = (first_covariate - 1) * fit.variance[0] / len(x)
+        return _level_trend(trend * max(1 - by_chance / max(trend.var(), 1e-12), 0))
+    if design.is_numeric:
+        return _level_trend(trend)
     covariates = slice(first_covariate, None)
     return _match_quantiles(log_sizes - x[:, covariates] @ coefficients[covariates], design.cells)

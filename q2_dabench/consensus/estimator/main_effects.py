@@ -47,12 +47,11 @@ class _Fits:
         A change in one cell alone is half a main effect too. Thinning that would cost power.
         """
         interaction = np.linalg.norm(logs @ self.interaction, axis=1, keepdims=True)
-        shared = np.zeros(logs.shape)
-        for solver, columns in self.mains:
-            fitted = logs @ solver.T @ columns.T
-            size = np.linalg.norm(fitted, axis=1, keepdims=True)
-            shared += fitted * np.maximum(1 - interaction / np.maximum(size, 1e-12), 0)
-        return shared
+        fits = np.array([logs @ solver.T @ columns.T for solver, columns in self.mains])
+        sizes = np.linalg.norm(fits, axis=2, keepdims=True)
+        # The harm is the product of the two, so one that stands alone may stay.
+        shared = np.maximum(sizes.min(axis=0) - interaction, 0)
+        return np.sum(fits * shared / np.maximum(sizes, 1e-12), axis=0)
 
 
 def without_main_effects(baseline: Baseline, design: Design, seed: int) -> Baseline:

@@ -98,16 +98,20 @@ class FlippedPart(Part):
         self.effective_blocks = 1 / np.maximum(np.square(shares).sum(axis=1), 1e-9)
 
     def _leverage_factors(self, column: int) -> Array:
-        """Per block, one over the share of its piece of the direction that the other terms leave.
+        """Per block, what makes up for the other terms, which shrink its residuals.
 
-        Those terms shrink a block's residuals, and smear them over the other blocks. Without this
-        factor, that of HC3 (MacKinnon and White 1985), a block of high leverage would weigh more
-        in the real score than in any flipped one.
+        With h the share of its piece of the direction that they remove, 1 / sqrt(1 - h) restores
+        the variance, and 1 / (1 - h) the score of a feature that this block alone has: HC2 and HC3
+        of MacKinnon and White (1985). The blocks of least leverage get the first, and blocks of
+        high leverage nearly the second.
         """
-        pieces = self.summing[column]
         squares = np.square(self.real[column])
-        left = squares - self.level.others.explained_squares(pieces)
-        return np.divide(squares, left, out=np.zeros_like(left), where=left > 1e-12)
+        left = squares - self.level.others.explained_squares(self.summing[column])
+        counts = left > 1e-12
+        if not counts.any():
+            return np.zeros(len(left))
+        inflation = np.divide(squares, left, out=np.zeros_like(left), where=counts)
+        return inflation / np.sqrt(inflation[counts].min())
 
     def draw(self, times: int, random: np.random.Generator) -> Array:
         """Labellings by columns by blocks."""

@@ -1,0 +1,46 @@
+"""Weights that do for the panel's scores what limma's moderated variances do for t (Smyth 2004).
+
+A z-score divides by the feature's own variance, which a true change inflates. With few subjects
+that ties the strong features with the lucky ones. Dividing instead by a variance that is shrunk
+towards that of similar features ranks them as the moderated t does. The weights take no account of
+the labels, so they can change the power, but not the error rate.
+"""
+
+import numpy as np
+
+from ...runtime.arrays import Array
+from ...runtime.blocks import per_row
+from ...stats.moderation import moderate
+from ...study.randomisation import Randomisation
+from .size_factors import Baseline
+
+MIN_VARIANCE = 1e-3  # Of log2 values. It keeps the logarithm finite for a constant feature.
+MIN_FEATURES = 20  # With fewer, the trend would fit each feature's own variance.
+
+
+def _expected_variances(variances: Array, prevalence: Array, mean_log: Array) -> Array:
+    """A smooth trend. Zeros make a feature's logs vary most at middling prevalence."""
+    above_absence = mean_log + 1  # A feature with no reads has the mean log2(0.5).
+    terms = [prevalence, prevalence**2, np.log(prevalence + 0.01)]
+    terms += [above_absence, np.log(above_absence + 0.01)]
+    x = np.column_stack([np.ones(len(variances)), *terms])
+    coefficients = np.linalg.lstsq(x, np.log(variances), rcond=None)[0]
+    return np.exp(x @ coefficients)
+
+
+def score_weights(baseline: Baseline, randomisation: Randomisation) -> Array:
+    """Per feature. All are 1 unless the test rests on sign flips, of which there are few."""
+    height = randomisation.flipped_height
+    if height is None or len(baseline.logs) < MIN_FEATURES:
+        return np.ones(len(baseline.logs))
+    df = randomisation.levels[height].others.df
+
+    def moments(logs: Array, normalised: Array) -> tuple[Array, Array, Array]:
+        squares = np.square(randomisation.split(logs)[height]).sum(axis=1)
+        return squares / df + MIN_VARIANCE, np.mean(normalised > 0, axis=1), logs.mean(axis=1)
+
+    variances, prevalence, mean_log = per_row(moments, baseline.logs, baseline.normalised)
+    relative = variances / _expected_variances(variances, prevalence, mean_log)
+    moderated, _ = moderate(relative, np.array(df))
+    # The prior counts at most as much as the data, or a huge change would swamp the null scores.
+    return np.sqrt(relative / np.maximum(moderated, relative / 2))
