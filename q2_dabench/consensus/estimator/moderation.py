@@ -29,14 +29,17 @@ def _expected_variances(variances: Array, prevalence: Array, mean_log: Array) ->
 
 
 def score_weights(baseline: Baseline, randomisation: Randomisation) -> Array:
-    """Per feature. All are 1 unless the test rests on sign flips, of which there are few."""
-    height = randomisation.flipped_height
-    if height is None or len(baseline.logs) < MIN_FEATURES:
+    """Per feature, from its variance within subjects. All are 1 in a design with no such part.
+
+    Between subjects, features differ too much in variance for shrinking to help.
+    """
+    if not randomisation.uses_changes or len(baseline.logs) < MIN_FEATURES:
         return np.ones(len(baseline.logs))
-    df = randomisation.levels[height].others.df
+    within_subjects = randomisation.levels[0]
+    df = within_subjects.others.df
 
     def moments(logs: Array, normalised: Array) -> tuple[Array, Array, Array]:
-        squares = np.square(randomisation.split(logs)[height]).sum(axis=1)
+        squares = np.square(within_subjects.residuals(logs)).sum(axis=1)
         return squares / df + MIN_VARIANCE, np.mean(normalised > 0, axis=1), logs.mean(axis=1)
 
     variances, prevalence, mean_log = per_row(moments, baseline.logs, baseline.normalised)

@@ -84,22 +84,19 @@ class Randomisation:
         return sum(np.square(self.levels[height].tested_part).sum() for height in self.parts)
 
     @property
-    def _leading_height(self) -> int:
-        """Of the level that tells the most."""
-        return max(self.parts, key=lambda height: self.parts[height].information.sum())
+    def _leading_part(self) -> PermutedPart | FlippedPart | None:
+        return max(self.parts.values(), key=lambda part: part.information.sum(), default=None)
 
     @property
     def units(self) -> tuple[int, str]:
         """The number and the name of the independent units that tell the most."""
-        if not self.parts:
-            return 0, self.levels[-1].name
-        return self.parts[self._leading_height].units
+        part = self._leading_part
+        return part.units if part else (0, self.levels[-1].name)
 
     @property
-    def flipped_height(self) -> int | None:
-        """Of the lowest level whose part is flipped, if any is."""
-        flipped = (height for height, part in self.parts.items() if isinstance(part, FlippedPart))
-        return next(flipped, None)
+    def uses_changes(self) -> bool:
+        """Whether changes within subjects have a part in it."""
+        return any(part.level.is_repeated for part in self.parts.values())
 
     @cached_property
     def _nothing(self) -> Array:
