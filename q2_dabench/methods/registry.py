@@ -116,7 +116,9 @@ PAPER_METHODS = (
             "difference holds in each.",
         ),
         interaction=ORIGINAL_LACKS,
-        blocks=Gap(only_here=False, detail="The original reads subjects, but no test uses them."),
+        blocks=Gap(
+            only_here=False, detail="The original reads the {unit}s, but no test uses them."
+        ),
         joint=False,
         signed_statistic=False,
     ),
