@@ -2,6 +2,7 @@
 
 from ..study.abundances import Abundances
 from ..study.design import Design
+from ..study.errors import listing
 from .outcome import NotApplicable
 from .registry import Gap, Method
 
@@ -10,6 +11,13 @@ MIN_BLOCKS = 2  # One block cannot show that a change repeats.
 
 def _unit(design: Design) -> str:
     return "cluster" if design.subjects is None else "subject"
+
+
+def _term(method: Method, design: Design) -> str:
+    """With its groups, if the method sees one comparison at a time."""
+    groups = [level for factor in design.factors for level in factor.levels]
+    name = repr(design.terms[0].name)
+    return name if method.joint or not groups else f"{name} ({listing(groups)})"
 
 
 def _refuse_if_gap(support: Gap | str | None, task: str, design: Design) -> None:
@@ -22,9 +30,9 @@ def _refuse_if_gap(support: Gap | str | None, task: str, design: Design) -> None
     raise NotApplicable(f"{verdict} {support.detail.format(unit=_unit(design))}".strip())
 
 
-def _require_comparison_within_blocks(design: Design) -> None:
+def _require_comparison_within_blocks(method: Method, design: Design) -> None:
     unit = _unit(design)
-    term = repr(design.terms[0].name)
+    term = _term(method, design)
     form = f"Like the original, it has no random effects, so it can only compare within {unit}s."
     varying = design.varies_within_block.sum()
     if varying < MIN_BLOCKS:
@@ -51,7 +59,7 @@ def require_support(method: Method, data: Abundances, design: Design) -> None:
     if design.is_nested:
         _refuse_if_gap(method.nested, "allow for both subjects and their clusters", design)
     if method.compares_within_blocks:
-        _require_comparison_within_blocks(design)
+        _require_comparison_within_blocks(method, design)
 
 
 def blocks_note(method: Method, design: Design) -> str:
@@ -63,7 +71,7 @@ def blocks_note(method: Method, design: Design) -> str:
     if not varies.all():
         notes.append(
             f"It compares within the {varies.sum()} of {len(varies)} {_unit(design)}s in which "
-            f"{design.terms[0].name!r} varies."
+            f"{_term(method, design)} varies."
         )
     if design.is_nested:
         notes.append("Comparing within subjects also removes each cluster's baseline.")

@@ -32,7 +32,7 @@ def models_for(name):
 
 @cache
 def result_of(name):
-    return analyse(CASES[name], models_for(name))
+    return analyse(CASES[name], models_for(name), interaction_reference=None)
 
 
 @pytest.mark.parametrize("name, method", [(name, m) for name in CASES for m in models_for(name)])
@@ -50,28 +50,31 @@ def test_an_interaction_is_found_and_main_effects_are_not(name, method):
 @pytest.mark.parametrize("name", ["2 by 2", "group by number", "number by number", "trial"])
 def test_it_is_the_product_adjusted_for_both_columns(name):
     case = CASES[name]
-    metadata = study(case)[1]
+    table, metadata = study(case)
     first, second = (
         pd.get_dummies(metadata[[column]]).iloc[:, -1].astype(float)
         for column in (case.column, case.interaction)
     )
-    # corncob's overdispersion would follow the product alone. LinDA and MaAsLin 3 also test the
-    # main effects, to fill zeros and to discount prevalence, and those of a number are centred.
-    left_out = {"corncob"} if name in ("2 by 2", "trial") else {"corncob", "linda", "maaslin3"}
-    methods = [method for method in MODELS if method not in left_out]
     product = first * second
+    if product.nunique() == 2:
+        product = product.map({0: "no", 1: "yes"})
+    methods = [method for method in MODELS if method != "corncob"]  # Its overdispersion differs.
     by_hand = analyse(
         case,
         methods,
-        metadata.assign(
-            product=product.map({0: "no", 1: "yes"}) if len(left_out) == 1 else product
-        ),
+        metadata.assign(product=product),
         column="product",
         interaction=None,
         covariates=[case.column, case.interaction],
     )
     for method in methods:
         ours, expected = (method_rows(result, method) for result in (result_of(name), by_hand))
+        if method == "maaslin3" and case.subject:
+            # Only the interaction knows the cells, in which presence can be separated.
+            prevalence = (table > 0).groupby([first, second]).mean()
+            is_separated = prevalence.isin([0, 1]).any() & (table == 0).any()
+            assert is_separated.mean() < 0.5
+            ours, expected = ours[~is_separated], expected[~is_separated]
         for column in ("effect", "statistic", "p"):
             size = expected[column].abs().median()
             np.testing.assert_allclose(

@@ -60,7 +60,7 @@ def test_two_subjects_who_switch_are_enough(switching):
     result = run(table, metadata, methods=[*methods, "linda"], subject="person", **UNFILTERED)
     rows = result.methods.set_index("method").loc[methods]
     if switching == 1:
-        assert rows["reason"].str.contains("'group' varies within only one").all()
+        assert rows["reason"].str.contains("'group'.* varies within only one").all()
         return
     assert rows["reason"].str.contains(f"within the {switching} of 12 subjects").all()
     assert list(rows["samples"]) == [2 * switching, 24, 24, *[2 * switching] * 3]
@@ -82,7 +82,7 @@ def test_the_product_never_stands_in_for_the_change_over_visits():
     )
     result = analyse(case, [*BY_FIXED_TERMS, "maaslin2"], metadata)
     assert list(result.methods["status"]) == ["skipped"] * 3 + ["ok"]
-    assert result.methods["reason"][:3].str.contains("'arm by visit' cannot be told").all()
+    assert result.methods["reason"][:3].str.contains("'arm by visit'.* cannot be told").all()
 
 
 def test_the_column_never_stands_in_for_a_covariate():
@@ -91,3 +91,13 @@ def test_the_column_never_stands_in_for_a_covariate():
     metadata["age"] = np.tile(metadata["age"][:12], 2) + (metadata["group"] == "b")
     result = run(table, metadata, methods=["deseq2", "linda"], subject="person", covariates=["age"])
     assert list(result.methods["status"]) == ["skipped", "ok"]
+
+
+def test_the_reason_names_the_groups_that_share_no_subject():
+    table, metadata = make_study((12, 12, 12), subjects="paired")
+    in_c = metadata["group"] == "c"
+    metadata.loc[in_c, "person"] = [f"other {k // 2}" for k in range(12)]
+    result = run(table, metadata, methods=["deseq2", "t-test-rare"], subject="person")
+    assert list(result.methods["status"]) == ["skipped", "skipped"]
+    assert "'group' cannot be told from" in result.methods["reason"][0]
+    assert "'group' ('a', 'c') varies within none" in result.methods["reason"][1]
