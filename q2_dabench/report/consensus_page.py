@@ -11,21 +11,35 @@ from ..cross_study.overlap import overlap_tables
 from ..results import ConsensusResult, by_evidence
 from . import feature_figures as figures
 from . import plotting as plot
-from . import wording
+from .abundance_figure import abundances
+from .design_wording import tested_term
 from .load_sections import scale_section
+from .methods_paragraph import methods_paragraph
 from .overlap_figures import overlap_section
 from .render import dropped_tables, table, write_page
+from .wording import ContrastWords, answer
 
 MAX_TABLE_ROWS = 70_000  # Over all contrasts. The downloads hold every row.
+MAX_OVERALL_ROWS = 1000
 
 
-def _feature_table(features: pd.DataFrame, run: dict[str, Any]) -> dict[str, Any]:
+def _effect_headings(words: ContrastWords) -> dict[str, str]:
+    side = {"higher_in": words.direction.capitalize()}
+    if not words.change:
+        return side | {"log2_fold_change": "log2 fold change"}
+    return side | {
+        "change_in_compared": f"Change {words.preposition} {words.compared}",
+        "change_in_reference": f"Change {words.preposition} {words.reference}",
+        "log2_fold_change": "Difference",
+    }
+
+
+def _feature_table(features: pd.DataFrame, words: ContrastWords) -> dict[str, Any]:
     headings = {
         "taxon": "Taxon",
         "feature-id": "Feature",
-        "call": "Differs",
-        "higher_in": "Higher in",
-        "log2_fold_change": "log2 fold change",
+        "call": "Change differs" if words.change else "Differs",
+        **_effect_headings(words),
         "se": "SE",
         "q": "q",
         "votes": "Votes",
@@ -33,79 +47,97 @@ def _feature_table(features: pd.DataFrame, run: dict[str, Any]) -> dict[str, Any
         "voters": "Voters",
         "note": "Note",
     }
-    unused = {"taxon": (features["taxon"] == "").all(), "q": run["rule"] != "calibrated"}
-    shown = features.assign(call=np.where(features["significant"], "yes", "no"))
-    return table(shown, {name: text for name, text in headings.items() if not unused.get(name)})
+    if (features["taxon"] == "").all():
+        del headings["taxon"]
+    if words.run["rule"] != "calibrated":
+        del headings["q"]
+    return table(features.assign(call=np.where(features["significant"], "yes", "no")), headings)
+
+
+def _notes_on(contrast: str, result: ConsensusResult) -> list[str]:
+    return [note for note in result.run["notes"] if note.startswith(f"{contrast}: ")]
 
 
 def _contrast(features: pd.DataFrame, result: ConsensusResult, most_rows: int) -> dict[str, Any]:
-    name, level, reference = features.iloc[0][["contrast", "compared", "reference"]]
-    x_title = plot.text(
-        f"log2 fold change, {name}"
-        if result.run["levels"]
-        else f"log2 fold change per unit of {name}",
-        60,
-    )
+    words = ContrastWords.of(features, result.run)
+    x_title = plot.wrapped(words.effect_title, 48)
+    tests = result.tests[result.tests["contrast"] == words.name]
+    abundance_figure, abundance_caption = abundances(features, result)
     return {
-        "name": name,
-        "level": level,
-        "reference": reference,
-        "answer": wording.answer(features, result),
-        "table": _feature_table(features.head(most_rows), result.run),
+        "words": words,
+        "answer": answer(features, result),
+        "notes": _notes_on(words.name, result),
+        "table": _feature_table(features.head(most_rows), words),
         "cut": most_rows if len(features) > most_rows else 0,
         "effects": figures.effect_sizes(features, x_title),
         "evidence": figures.evidence(features, x_title),
-        "grid": figures.method_grid(features, result.tests[result.tests["contrast"] == name]),
-        "abundances": figures.abundances(features, result),
-        "scale": scale_section(features, result.run),
+        "grid": figures.method_grid(features, tests, is_interaction=bool(words.change)),
+        "abundances": abundance_figure,
+        "abundance_caption": abundance_caption,
+        "scale": scale_section(features, result),
     }
 
 
 def _overall_table(result: ConsensusResult) -> dict[str, Any]:
     names = result.features.drop_duplicates("feature-id")[["feature-id", "taxon"]]
-    rows = result.overall.merge(names).sort_values("score", ascending=False).head(1000)
-    return table(rows, {"taxon": "Taxon", "feature-id": "Feature", "score": "Score", "q": "q"}, 10)
+    rows = result.overall.merge(names).sort_values("score", ascending=False)
+    headings = {"taxon": "Taxon", "feature-id": "Feature", "score": "Score", "q": "q"}
+    if (rows["taxon"] == "").all():
+        del headings["taxon"]
+    return table(rows.head(MAX_OVERALL_ROWS), headings, 10)
+
+
+def _groups(result: ConsensusResult) -> list[dict[str, Any]]:
+    depths = result.samples.groupby("value")["depth"].agg(size="size", depth="median")
+    return depths.loc[result.run["levels"]].rename_axis("level").reset_index().to_dict("records")
 
 
 def write_consensus(result: ConsensusResult, folder: str | Path) -> None:
-    ranked, names = by_evidence(result.features), result.features["contrast"].unique()
+    ranked = by_evidence(result.features)
+    names = result.features["contrast"].unique()
     most_rows = MAX_TABLE_ROWS // len(names)
+    contrasts = [_contrast(ranked[ranked["contrast"] == name], result, most_rows) for name in names]
+    contrast_notes = {note for contrast in contrasts for note in contrast["notes"]}
     overlap, jaccard = overlap_tables([result])
     downloads = {"features": ranked, "tests": result.tests, "methods": result.methods}
-    downloads |= {"overall": result.overall} if len(result.overall) else {}
-    groups = result.samples.groupby("value")["depth"].agg(["size", "median"])
+    if len(result.overall):
+        downloads["overall"] = result.overall
     write_page(
         folder,
         "consensus.html",
         downloads | {"dropped": result.dropped, "overlap": overlap, "jaccard": jaccard},
         run=result.run,
-        contrasts=[
-            _contrast(ranked[ranked["contrast"] == name], result, most_rows) for name in names
-        ],
+        is_absolute=result.is_absolute,
+        contrasts=contrasts,
+        general_notes=[note for note in result.run["notes"] if note not in contrast_notes],
         samples=len(result.samples),
-        groups=[(level, *groups.loc[level]) for level in result.run["levels"]],
+        groups=_groups(result),
         overall=_overall_table(result) if len(result.overall) else None,
         overall_calls=int(result.overall["significant"].sum()),
         overlap=overlap_section(overlap, jaccard),
         methods=result.methods.to_dict("records"),
         dropped=dropped_tables(result.dropped),
-        paragraph=wording.methods_paragraph(result),
+        paragraph=methods_paragraph(result),
     )
+
+
+def _data_set(result: ConsensusResult) -> dict[str, Any]:
+    by_contrast = result.features.groupby("contrast", sort=False)
+    return {
+        "term": tested_term(result.run),
+        "answers": [answer(features, result) for _, features in by_contrast],
+        "notes": result.run["notes"],
+    }
 
 
 def write_overlap(results: Sequence[ConsensusResult], folder: str | Path) -> None:
     overlap, jaccard = overlap_tables(results)
     downloads = {"overlap": overlap, "jaccard": jaccard}
-    answers = [
-        (result.run["column"], wording.answer(features, result))
-        for result in results
-        for _, features in result.features.groupby("contrast", sort=False)
-    ]
     write_page(
         folder,
         "overlap.html",
         downloads,
         overlap=overlap_section(overlap, jaccard),
-        answers=answers,
+        data_sets=[_data_set(result) for result in results],
         count=len(results),
     )

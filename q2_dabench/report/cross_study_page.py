@@ -9,6 +9,7 @@ import pandas as pd
 from ..cross_study.combination import Z_95
 from ..results import CrossStudyResult
 from . import plotting as plot
+from .design_wording import has_interaction
 from .plotting import DARK, DOWN, GREY, UP, Figure
 from .render import table, write_page
 
@@ -52,6 +53,14 @@ STUDY_HEADINGS = {
     "matched": "Also in another study",
     "calls": "Called",
 }
+INTERACTION_HEADINGS = {
+    "higher_in": "Change more positive in",
+    "log2_fold_change": "Pooled difference in log2 fold change",
+}
+
+
+def _effect_title(result: CrossStudyResult) -> str:
+    return "Difference in log2 fold change" if has_interaction(result.run) else "log2 fold change"
 
 
 def _forests(top: pd.DataFrame, result: CrossStudyResult) -> Figure:
@@ -80,7 +89,7 @@ def _forests(top: pd.DataFrame, result: CrossStudyResult) -> Figure:
         [*(plot.text(name, 12) for name in studies), "pooled"], tickfont={"size": 9}
     )
     figure = plot.panels(
-        contents, FORESTS_ACROSS, plot.axis("log2 fold change", rangemode="tozero"), y
+        contents, FORESTS_ACROSS, plot.axis(_effect_title(result), rangemode="tozero"), y
     )
     panel_rows = ceil(len(contents) / FORESTS_ACROSS)
     extra_studies = max(len(studies) - STUDIES_PER_PANEL, 0)
@@ -95,7 +104,7 @@ def _grid(top: pd.DataFrame, result: CrossStudyResult) -> Figure:
 
     effects = wide("log2_fold_change")
     rows, columns = np.nonzero(wide("significant").to_numpy() == 1)
-    heatmap = plot.diverging(effects.to_numpy(), "log2 fold change")
+    heatmap = plot.diverging(effects.to_numpy(), _effect_title(result))
     stars = {
         "mode": "markers",
         "x": columns,
@@ -140,6 +149,9 @@ def write_cross_study(result: CrossStudyResult, folder: str | Path) -> None:
     pooled = features[features["studies"] > 1]
     called = pooled[pooled["significant"]]
     rare = result.dropped["reason"].str.startswith("present")
+    headings = TAXON_HEADINGS
+    if has_interaction(result.run):
+        headings = headings | INTERACTION_HEADINGS
     names = ("effects", "summary", "overlap", "studies", "dropped")
     write_page(
         folder,
@@ -152,7 +164,7 @@ def write_cross_study(result: CrossStudyResult, folder: str | Path) -> None:
         called=len(called),
         strict=int((pooled["q_hartung_knapp"] < result.run["alpha"]).sum()),
         conflicts=list(pooled["feature-id"][pooled["sign_conflict"]]),
-        taxa=table(pooled, TAXON_HEADINGS),
+        taxa=table(pooled, headings),
         forests=_forests(pooled.head(MAX_FORESTS), result) if len(pooled) else None,
         grid=_grid(pooled.head(MAX_ROWS), result) if len(pooled) else None,
         methods=table(result.summary, METHOD_HEADINGS, 25),

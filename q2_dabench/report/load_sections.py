@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..results import ConsensusResult
 from . import load_figures as figures
 from .render import table
 
@@ -22,9 +23,9 @@ def _held_out(features: pd.DataFrame, test: str) -> dict[str, Any]:
     } | errors
 
 
-def scale_section(features: pd.DataFrame, run: dict[str, Any]) -> dict[str, Any] | None:
+def scale_section(features: pd.DataFrame, result: ConsensusResult) -> dict[str, Any] | None:
     """Of one contrast."""
-    if "loads" not in run:
+    if not result.is_absolute:
         return None
     changed = features[features["note"] != ""]
     headings = {"taxon": "Taxon"} if (features["taxon"] != "").any() else {}
@@ -37,7 +38,7 @@ def scale_section(features: pd.DataFrame, run: dict[str, Any]) -> dict[str, Any]
         "note": "Verdict",
     }
     contrast = features["contrast"].iloc[0]
-    load_changes = {change["contrast"]: change for change in run["loads"]["changes"]}
+    load_changes = {change["contrast"]: change for change in result.run["loads"]["changes"]}
     checked = np.isfinite(features.get("absolute_measured", np.nan)).any()
     return {
         "load": load_changes[contrast],

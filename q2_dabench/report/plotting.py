@@ -3,6 +3,7 @@
 import html
 import textwrap
 from collections.abc import Mapping
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,13 @@ from ..results import CONSENSUS
 from ..runtime.arrays import Array
 
 Figure = dict[str, Any]
+Trace = dict[str, Any]
 
-UP, DOWN, GREY, DARK = "#d55e00", "#0072b2", "#b4bac1", "#1f2933"
+UP = "#d55e00"
+DOWN = "#0072b2"
+GREY = "#b4bac1"
+DARK = "#1f2933"
+DOTTED = {"color": DARK, "width": 1, "dash": "dot"}
 GROUP_COLOURS = [DOWN, UP, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", DARK, "#8c6d31"]
 
 
@@ -34,18 +40,18 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
     return base | {"title": {"text": title, "standoff": 8}} | settings
 
 
-def named_axis(names: list[str], **settings: Any) -> dict[str, Any]:
+def named_axis(names: list[str], title: str = "", **settings: Any) -> dict[str, Any]:
     """Positions 0, 1, ... from the top. Plotly would merge equal names, and parse numeric ones."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": names, "zeroline": False}
-    return axis() | ticks | {"range": [len(names) - 0.5, -0.5]} | settings
+    return axis(title) | ticks | {"range": [len(names) - 0.5, -0.5]} | settings
 
 
 def line(x: tuple[float, float], y: tuple[float, float], **settings: Any) -> dict[str, Any]:
     ends = {"x0": x[0], "x1": x[1], "y0": y[0], "y1": y[1]}
-    return {"type": "line", "line": {"color": DARK, "width": 1, "dash": "dot"}} | ends | settings
+    return {"type": "line", "line": DOTTED} | ends | settings
 
 
-def figure(traces: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
+def figure(traces: list[Trace], height: int, **layout: Any) -> Figure:
     base = {
         "height": height,
         "margin": {"t": 30, "r": 20, "b": 45, "l": 55},
@@ -56,28 +62,37 @@ def figure(traces: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
     return {"data": traces, "layout": base | layout}
 
 
+def _panel_title(title: str, suffix: str) -> dict[str, Any]:
+    place = {"xref": f"x{suffix} domain", "yref": f"y{suffix} domain", "x": 0.5, "y": 1}
+    return {"text": title, "showarrow": False, "font": {"size": 11}, "yanchor": "bottom"} | place
+
+
 def panels(
-    contents: list[tuple[str, list[dict[str, Any]]]],
+    contents: list[tuple[str, list[Trace]]],
     columns: int,
     x: dict[str, Any],
     y: dict[str, Any],
     **layout: Any,
 ) -> Figure:
-    """A grid of small plots, from each one's title and traces. Axis titles stand at the edges."""
-    rows, traces, titles = -(-len(contents) // columns), [], []
-    for i, (title, own) in enumerate(contents):
-        n = i + 1 if i else ""
-        traces += [trace | {"xaxis": f"x{n}", "yaxis": f"y{n}"} for trace in own]
-        layout[f"xaxis{n}"] = x if i >= len(contents) - columns else x | {"title": {"text": ""}}
-        layout[f"yaxis{n}"] = y if i % columns == 0 else y | {"title": {"text": ""}}
-        place = {
-            "xref": f"x{n} domain",
-            "yref": f"y{n} domain",
-            "x": 0.5,
-            "y": 1,
-            "yanchor": "bottom",
-        }
-        titles.append({"text": title, "showarrow": False, "font": {"size": 11}} | place)
+    """A grid of small plots, from each one's title and traces.
+
+    Axis titles stand at the edges. A legend lists the first panel's traces, on behalf of all.
+    """
+    untitled = {"title": {"text": ""}}
+    traces = []
+    titles = []
+    for index, (title, panel_traces) in enumerate(contents):
+        suffix = str(index + 1) if index else ""  # Plotly's axes are x, x2, x3, ...
+        placement: Trace = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}
+        if index:
+            placement["showlegend"] = False
+        traces += [trace | placement for trace in panel_traces]
+        titles.append(_panel_title(title, suffix))
+        is_at_bottom = index >= len(contents) - columns
+        is_at_left = index % columns == 0
+        layout[f"xaxis{suffix}"] = x if is_at_bottom else x | untitled
+        layout[f"yaxis{suffix}"] = y if is_at_left else y | untitled
+    rows = ceil(len(contents) / columns)
     grid = {"rows": rows, "columns": columns, "pattern": "independent", "xgap": 0.25, "ygap": 0.4}
     margin = {"t": 45, "r": 20, "b": 50, "l": 60}
     return figure(traces, 70 + 190 * rows, grid=grid, annotations=titles, margin=margin, **layout)
@@ -95,13 +110,13 @@ def strips(values: Mapping[str, pd.Series], x: dict[str, Any]) -> Figure:
     traces = [
         style
         | {
-            "x": own,
+            "x": points,
             "y0": row,
             "name": name,
             "line": {"width": 1},
             "marker": {"size": 3, "color": UP if name == CONSENSUS else DOWN},
         }
-        for row, (name, own) in enumerate(values.items())
+        for row, (name, points) in enumerate(values.items())
     ]
     return figure(traces, 90 + 26 * len(values), xaxis=x, yaxis=named_axis(list(values)))
 
@@ -125,7 +140,7 @@ def cell_labels(values: pd.DataFrame) -> dict[str, Any]:
     return {"mode": "text", "x": columns, "y": rows, "text": labels, "hoverinfo": "skip"}
 
 
-def matrix(traces: list[dict[str, Any]], rows: list[str], columns: list[str]) -> Figure:
+def matrix(traces: list[Trace], rows: list[str], columns: list[str]) -> Figure:
     """Traces on a grid of named rows and columns."""
     plain = {"showgrid": False, "ticks": ""}
     x = named_axis(columns, range=[-0.5, len(columns) - 0.5], side="top", tickangle=-40, **plain)

@@ -1,39 +1,47 @@
 """The report on power and realised false discovery rate."""
 
+from itertools import cycle
 from pathlib import Path
 
 import pandas as pd
 
+from ..cross_study.combination import Z_95
 from ..results import CONSENSUS, PowerResult
 from . import plotting as plot
-from .plotting import Figure
+from .plotting import Figure, Trace
 from .render import dropped_tables, table, write_page
 
 
+def _lines(of_method: pd.DataFrame, rate: str) -> list[Trace]:
+    """One per fold change."""
+    return [
+        {
+            "mode": "lines+markers",
+            "x": rows["samples"],
+            "y": rows[rate],
+            "error_y": {"array": Z_95 * rows[f"{rate}_se"], "width": 0, "thickness": 1},
+            "name": f"{fold:g}-fold",
+            "legendgroup": str(fold),
+            "line": {"color": colour},
+        }
+        for (fold, rows), colour in zip(of_method.groupby("fold_change"), cycle(plot.GROUP_COLOURS))
+    ]
+
+
 def _curves(summary: pd.DataFrame, rate: str, title: str, unit: str, bound: float | None) -> Figure:
-    """One panel per method, and one line per fold change."""
+    """One panel per method."""
     sizes = sorted(summary["samples"].unique())
-    contents: list[tuple[str, list[Figure]]] = []
-    for method, own in summary.groupby("method", sort=False):
-        traces = [
-            {
-                "mode": "lines+markers",
-                "x": cell["samples"],
-                "y": cell[rate],
-                "error_y": {"array": 1.96 * cell[f"{rate}_se"], "width": 0, "thickness": 1},
-                "name": f"{fold:g}-fold",
-                "legendgroup": str(fold),
-                "showlegend": not contents,
-                "line": {"color": plot.GROUP_COLOURS[i % len(plot.GROUP_COLOURS)]},
-            }
-            for i, (fold, cell) in enumerate(own.groupby("fold_change"))
-        ]
-        if bound:
-            dotted = {"color": plot.DARK, "width": 1, "dash": "dot"}
-            limit = {"mode": "lines", "x": [0.9 * sizes[0], 1.05 * sizes[-1]], "y": [bound, bound]}
-            traces.append(limit | {"line": dotted, "showlegend": False, "hoverinfo": "skip"})
-        contents.append((str(method), traces))
-    x, y = plot.axis(unit.capitalize(), tickvals=sizes), plot.axis(title, range=[-0.03, 1.03])
+    limits: list[Trace] = []
+    if bound:
+        ends = {"x": [0.9 * sizes[0], 1.05 * sizes[-1]], "y": [bound, bound]}
+        style = {"mode": "lines", "line": plot.DOTTED, "showlegend": False, "hoverinfo": "skip"}
+        limits.append(ends | style)
+    contents = [
+        (str(method), _lines(rows, rate) + limits)
+        for method, rows in summary.groupby("method", sort=False)
+    ]
+    x = plot.axis(unit.capitalize(), tickvals=sizes)
+    y = plot.axis(title, range=[-0.03, 1.03])
     return plot.panels(contents, 5, x, y, showlegend=True)
 
 

@@ -10,6 +10,7 @@ from plotly.offline import get_plotlyjs
 from plotly.utils import PlotlyJSONEncoder
 
 from .._version import __version__
+from .design_wording import FILTERS
 
 _environment = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
@@ -19,7 +20,7 @@ _environment = jinja2.Environment(
     lstrip_blocks=True,
 )
 _environment.policies["json.dumps_kwargs"] = {"cls": PlotlyJSONEncoder, "separators": (",", ":")}
-
+_environment.filters.update(FILTERS)
 
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
@@ -30,7 +31,8 @@ def _is_risky(text: str) -> bool:
 
 def _as_text(text: str) -> str:
     """A line feed gets quoted. A carriage return does not, and would start a new row."""
-    return "'" * text.startswith(_FORMULA_STARTS) + text.replace("\r", "\n")
+    prefix = "'" if text.startswith(_FORMULA_STARTS) else ""
+    return prefix + text.replace("\r", "\n")
 
 
 def _for_spreadsheets(frame: pd.DataFrame) -> pd.DataFrame:
@@ -43,12 +45,15 @@ def _for_spreadsheets(frame: pd.DataFrame) -> pd.DataFrame:
     return safe
 
 
+def _cells(column: pd.Series) -> list[Any]:
+    if column.dtype.kind == "f":
+        return [float(f"{number:.3g}") for number in column]
+    return column.tolist()
+
+
 def table(frame: pd.DataFrame, headings: Mapping[str, str], rows: int = 15) -> dict[str, Any]:
     """The data of a searchable table that shows `rows` at a time."""
-    cells = [
-        [float(f"{x:.3g}") for x in column] if column.dtype.kind == "f" else column.tolist()
-        for column in (frame[name] for name in headings)
-    ]
+    cells = [_cells(frame[name]) for name in headings]
     return {"headings": list(headings.values()), "columns": cells, "pageSize": rows}
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..results import CONSENSUS, ShuffleResult
 from . import plotting as plot
-from .plotting import DOWN, UP, Figure
+from .plotting import DOWN, UP, Figure, Trace
 from .render import dropped_tables, table, write_page
 
 MAX_POINTS = 500  # Replicates drawn per method. The figures in the table use all.
@@ -39,57 +39,44 @@ def _any_call(summary: pd.DataFrame, bound: float) -> Figure:
     )
 
 
-def _p_value_calibration(p_values: pd.DataFrame) -> Figure | None:
-    diagonal = {
-        "mode": "lines",
-        "x": [1e-4, 1],
-        "y": [1e-4, 1],
-        "line": {"color": plot.GREY, "width": 1},
+def _calibration_curve(p_values: pd.DataFrame) -> Trace:
+    """Of one method. The counts are cumulative, so the largest is that of all its p-values."""
+    return {
+        "mode": "lines+markers",
+        "x": p_values["level"],
+        "y": p_values["count"] / p_values["count"].max(),
+        "line": {"color": DOWN},
+        "marker": {"size": 4},
     }
+
+
+def _p_value_calibration(p_values: pd.DataFrame) -> Figure | None:
+    ends = [p_values["level"].min(), 1]
+    diagonal = {"mode": "lines", "x": ends, "y": ends, "line": {"color": plot.GREY, "width": 1}}
     contents = [
-        (
-            str(method),
-            [
-                diagonal,
-                {
-                    "mode": "lines+markers",
-                    "x": own["level"],
-                    "line": {"color": DOWN},
-                    "y": own["count"] / own["count"].max(),
-                    "marker": {"size": 4},
-                },
-            ],
-        )
-        for method, own in p_values.groupby("method", sort=False)
-        if own["count"].any()
+        (str(method), [diagonal, _calibration_curve(rows)])
+        for method, rows in p_values.groupby("method", sort=False)
+        if rows["count"].any()
     ]
     scale = {"type": "log", "range": [-4.2, 0.1], "dtick": 2, "exponentformat": "power"}
-    x, y = plot.axis("Threshold", **scale), plot.axis("Share of p below", **scale)
+    x = plot.axis("Threshold", **scale)
+    y = plot.axis("Share of p below", **scale)
     return plot.panels(contents, 5, x, y) if contents else None
 
 
 def _against_depth(replicates: pd.DataFrame, splits: pd.DataFrame) -> Figure:
+    style = {"mode": "markers", "marker": {"color": DOWN, "size": 4}, "hoverinfo": "x+y"}
     contents = [
-        (
-            str(method),
-            [
-                {
-                    "mode": "markers",
-                    "x": own["depth_ratio"].round(3),
-                    "y": own["calls"],
-                    "marker": {"color": DOWN, "size": 4},
-                    "hoverinfo": "x+y",
-                }
-            ],
-        )
-        for method, own in replicates.merge(splits).groupby("method", sort=False)
+        (str(method), [style | {"x": rows["depth_ratio"].round(3), "y": rows["calls"]}])
+        for method, rows in replicates.merge(splits).groupby("method", sort=False)
     ]
     y = plot.axis("False calls", rangemode="nonnegative")
     return plot.panels(contents, 5, plot.axis("Depth ratio"), y)
 
 
 def write_shuffle(result: ShuffleResult, folder: str | Path) -> None:
-    run, ran = result.run, result.summary[result.summary["replicates"] > 0]
+    run = result.run
+    ran = result.summary[result.summary["replicates"] > 0]
     drawn = result.replicates.query(f"status == 'ok' and replicate <= {MAX_POINTS}")
     bound = run["expected_share_with_calls"]
     headings = {
@@ -101,14 +88,15 @@ def write_shuffle(result: ShuffleResult, folder: str | Path) -> None:
         "upper": "to",
         "verdict": "Verdict",
     }
+    methods = ran[ran["method"] != CONSENSUS]
     names = ("summary", "replicates", "splits", "p_values", "dropped")
     write_page(
         folder,
         "shuffle.html",
         {name: getattr(result, name) for name in names},
         run=run,
-        methods=len(ran) - 1,
-        too_many=[name for name in ran.loc[ran["lower"] > bound, "method"] if name != CONSENSUS],
+        methods=len(methods),
+        too_many=list(methods.loc[methods["lower"] > bound, "method"]),
         consensus=ran.set_index("method").loc[CONSENSUS].to_dict(),
         table=table(result.summary, headings, 25),
         distributions=_distributions(drawn),

@@ -9,7 +9,7 @@ from .render import dropped_tables, table, write_page
 
 def write_split_half(result: SplitHalfResult, folder: str | Path) -> None:
     by_method = result.replicates.query("status == 'ok'").groupby("method", sort=False)
-    shares = {name: 100 * own["recurring"] / own["calls"] for name, own in by_method}
+    shares = {name: 100 * rows["recurring"] / rows["calls"] for name, rows in by_method}
     headings = {
         "method": "Method",
         "replicates": "Splits",

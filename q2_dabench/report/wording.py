@@ -1,18 +1,55 @@
-"""The sentences of the consensus report."""
+"""What one contrast of a consensus found, in words."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import pandas as pd
 
-from ..methods.registry import METHODS
 from ..results import ConsensusResult
+from .design_wording import Run, has_interaction, joined, per_unit
 
 
-def _joined(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+@dataclass(frozen=True)
+class ContrastWords:
+    """In an interaction, an effect is a difference of two changes, and nothing is "higher"."""
+
+    name: str
+    compared: str
+    reference: str
+    preposition: str  # In a group, or at one end of a number.
+    change: str  # Of an interaction: "change with visit (late vs early)". Otherwise empty.
+    run: Run
+
+    @classmethod
+    def of(cls, features: pd.DataFrame, run: Run) -> "ContrastWords":
+        row = features.iloc[0]
+        change = f"change with {run['interaction']}" if has_interaction(run) else ""
+        if run.get("interaction_levels"):
+            change += f" ({row['interaction_compared']} vs {row['interaction_reference']})"
+        preposition = "in" if run["levels"] else "at"
+        return cls(row["contrast"], row["compared"], row["reference"], preposition, change, run)
+
+    @property
+    def direction(self) -> str:
+        """What the column `higher_in` says of the side that it names."""
+        comparative = "change more positive" if self.change else "higher"
+        return f"{comparative} {self.preposition}"
+
+    @property
+    def across(self) -> str:
+        if self.run["levels"]:
+            return f"between {self.compared} and {self.reference}"
+        return f"with {self.run['column']}"
+
+    @property
+    def effect_title(self) -> str:
+        if self.change:
+            return f"Difference in log2 fold change {per_unit(self.run)}".strip()
+        if self.run["levels"]:
+            return f"log2 fold change, {self.name}"
+        return f"log2 fold change {per_unit(self.run)}"
 
 
-def _rule(result: ConsensusResult) -> str:
+def calling_rule(result: ConsensusResult) -> str:
     run = result.run
     rate = f"{100 * run['alpha']:g}%"
     if result.is_absolute and run["rule"] == "calibrated":
@@ -24,96 +61,32 @@ def _rule(result: ConsensusResult) -> str:
     }[run["rule"]]
 
 
+def _interaction_answer(sides: pd.Series, total: int, words: ContrastWords, rule: str) -> str:
+    calls = "none" if sides.empty else f"{sides.sum():,}"
+    finding = f"The {words.change} differs {words.across} in {calls} of {total:,} features"
+    if sides.empty:
+        return f"{finding}, by {rule}."
+    counts = joined(f"{words.preposition} {side} for {count:,}" for side, count in sides.items())
+    return f"{finding}, by {rule}: it is more positive {counts}."
+
+
 def answer(features: pd.DataFrame, result: ConsensusResult) -> str:
     """One contrast's result in a sentence."""
-    run = result.run
-    called, contrast = features[features["significant"]], features["contrast"].iloc[0]
-    subject = f"({contrast})" if run["levels"] else f"with {contrast}"
-    subject = f"in absolute abundance {subject}" if result.is_absolute else subject
-    if called.empty:
-        return f"None of {len(features):,} features differs {subject} by {_rule(result)}."
-    where = "in" if run["levels"] else "at"
-    sides = [
-        f"{count:,} {'is' if count == 1 else 'are'} higher {where} {side}"
-        for side, count in called["higher_in"].value_counts().items()
-    ]
-    verb = "differs" if len(called) == 1 else "differ"
-    how_many = f"{len(called):,} of {len(features):,} features"
-    return f"{how_many} {verb} {subject} by {_rule(result)}: {_joined(sides)}."
+    words = ContrastWords.of(features, result.run)
+    rule = calling_rule(result)
+    sides = features.loc[features["significant"], "higher_in"].value_counts()
+    if words.change:
+        return _interaction_answer(sides, len(features), words, rule)
 
-
-def _cited(name: str) -> str:
-    key = METHODS[name].citation
-    return f"{name} ({key[:-4].title()} {key[-4:]})"
-
-
-def _design(run: dict[str, Any]) -> str:
-    parts = [f"Features were tested for association with {run['column']}"]
-    if run["levels"]:
-        parts.append(f"with {run['reference']} as the reference")
-    if run["covariates"]:
-        parts.append(f"adjusting for {_joined([str(name) for name in run['covariates']])}")
-    if run["subject"]:
-        parts.append(f"accounting for repeated samples per {run['subject']}")
-    return ", ".join(parts) + "."
-
-
-def _absolute_tests(result: ConsensusResult) -> list[Any]:
-    run = result.run
-    loads = run["loads"]
-    imputed = {
-        "measured": "",
-        "imputed": "from a regression of the measured log loads on the tested column, the "
-        "covariates and any predictions from composition",
-        "assumed": "around their predictions, with a shared error per group",
-    }[loads["basis"]]
-    return [
-        f"Proportions were scaled by microbial load, which was measured in {loads['measured']:,} "
-        "samples.",
-        imputed
-        and f"The other {loads['imputed']:,} loads were imputed {loads['imputations']} times, "
-        f"{imputed}, and estimates were pooled by Rubin's rules.",
-        "Reads were thinned to match reads per unit of load between groups. Linear models were "
-        "fitted to log amounts, their ranks, and a two-part response of presence and amount.",
-        f"Features were called by {_rule(result)}.",
-        run["rule"] == "calibrated"
-        and "The three p-values were combined by the Cauchy rule, and adjusted by Benjamini and "
-        "Hochberg's method.",
-    ]
-
-
-def _relative_tests(result: ConsensusResult) -> list[Any]:
-    run, ran = result.run, result.methods[result.methods["status"] == "ok"]
-    in_r = ran[ran["engine"] == "r"]
-    return [
-        len(ran) and f"The methods were {_joined([_cited(name) for name in ran['method']])}.",
-        f"{_joined(list(in_r['method']))} ran in R ({_joined(list(in_r['version'].unique()))}); "
-        "any others were q2-dabench's reimplementations."
-        if len(in_r)
-        else "All were q2-dabench's reimplementations of the original tools.",
-        run["are_reads"]
-        and f"Methods on rarefied counts used {run['rarefaction_depth']:,} reads per sample.",
-        f"Features were called by {_rule(result)}.",
-        run["rule"] == "calibrated"
-        and "Its q-values come from the strongest of five statistics on depth-matched counts, "
-        f"relative to a reference set of features and compared with {run['permutations']:,} "
-        "permutations of the labels.",
-    ]
-
-
-def methods_paragraph(result: ConsensusResult) -> str:
-    run = result.run
-    following = "" if result.is_absolute else ", following Nearing et al. (2022)"
-    sentences = [
-        f"Differential abundance was analysed with q2-dabench {run['version']} (random seed "
-        f"{run['random_seed']}){following}.",
-        run["level"] and f"Features were collapsed to the {run['level']} level.",
-        f"Features present in at least {100 * run['min_prevalence']:g}% of samples"
-        + (f" and samples with at least {run['min_depth']:,.0f} reads" * run["are_reads"])
-        + f" were kept, leaving {result.features['feature-id'].nunique():,} features and "
-        f"{len(result.samples):,} samples.",
-        _design(run),
-        *(_absolute_tests(result) if result.is_absolute else _relative_tests(result)),
-        len(run["levels"]) > 2 and "Each contrast was corrected for multiple testing on its own.",
-    ]
-    return " ".join(str(sentence) for sentence in sentences if sentence)
+    contrast = f"({words.name})" if result.run["levels"] else words.across
+    if result.is_absolute:
+        contrast = f"in absolute abundance {contrast}"
+    if sides.empty:
+        return f"None of {len(features):,} features differs {contrast} by {rule}."
+    counts = joined(
+        f"{count:,} {'is' if count == 1 else 'are'} {words.direction} {side}"
+        for side, count in sides.items()
+    )
+    calls = sides.sum()
+    verb = "differs" if calls == 1 else "differ"
+    return f"{calls:,} of {len(features):,} features {verb} {contrast} by {rule}: {counts}."
