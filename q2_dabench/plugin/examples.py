@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, NamedTuple
 
+import pandas as pd
 import qiime2
 
 import q2_dabench
@@ -12,7 +13,7 @@ from .types import TYPE_OF
 
 
 class Given(NamedTuple):
-    """An input: the table, the metadata, or one of `_RESULTS`."""
+    """An input: the table, one of `_METADATA`, or one of `_RESULTS`."""
 
     name: str
 
@@ -30,6 +31,21 @@ SIMULATION = STUDY | {"replicates": 3}
 TRIAL = {"simulators": ["copula"], "replicates": 3}
 DESCRIPTION = STUDY | {"simulations": [Given("simulation")]}
 SITES = [Given("north"), Given("south")]
+IN_HOUSEHOLDS = STUDY | {"metadata": Given("households"), "cluster": "household"}
+
+
+def _metadata() -> pd.DataFrame:
+    return q2_dabench.example_study().metadata
+
+
+def _with_households() -> pd.DataFrame:
+    """Two people a household, both in the same group."""
+    metadata = _metadata()
+    number = metadata.groupby("group").cumcount() // 2
+    return metadata.assign(household=metadata["group"] + "-" + number.astype(str))
+
+
+_METADATA = {"metadata": _metadata, "households": _with_households}
 
 # The function and the arguments that make each stored result.
 _RESULTS: dict[str, tuple[Callable[..., Any], dict[str, Any]]] = {
@@ -47,6 +63,8 @@ EXAMPLES: dict[str, dict[str, dict[str, Any]]] = {
     "consensus_differential_abundance": {
         "two_groups": STUDY | {"reference": "control"},
         "covariates": STUDY | {"covariates": ["age", "site"]},
+        "interaction": STUDY | {"interaction": "site", "interaction_reference": "north"},
+        "clusters": IN_HOUSEHOLDS,
         "absolute_scale": STUDY | {"loads": Given("estimates")},
     },
     "shuffle_fdr": {"one_group": SHUFFLES},
@@ -95,8 +113,10 @@ def _resolved(arguments: dict[str, Any], find: Callable[[str], Any]) -> dict[str
 
 @cache
 def _value(name: str) -> Any:
-    if name in TABLE:
-        return getattr(q2_dabench.example_study(), name)
+    if name == "table":
+        return q2_dabench.example_study().table
+    if name in _METADATA:
+        return _METADATA[name]()
     function, arguments = _RESULTS[name]
     return function(**_resolved(arguments, _value))
 
@@ -109,7 +129,7 @@ def _artifact(name: str) -> qiime2.Artifact:
 
 def _example(action: str, arguments: dict[str, Any], use: Any) -> None:
     def declare(name: str) -> Any:
-        if name == "metadata":
+        if name in _METADATA:
             return use.init_metadata(name, lambda: qiime2.Metadata(_value(name)))
         return use.init_artifact(name, partial(_artifact, name))
 

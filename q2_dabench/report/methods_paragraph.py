@@ -109,7 +109,7 @@ def _moves_by_level(run: Run) -> Iterator[str]:
         "random-intercept model."
     )
     if has_interaction(run):
-        yield "Each part was randomised by flipping the signs of whole units' scores."
+        yield "At every level, the signs of whole units' scores were flipped."
     elif "subjects" in units:
         yield (
             "Within subjects, the signs of whole units' scores were flipped; above that, whole "

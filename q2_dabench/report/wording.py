@@ -62,10 +62,12 @@ def calling_rule(result: ConsensusResult) -> str:
 
 
 def _interaction_answer(sides: pd.Series, total: int, words: ContrastWords, rule: str) -> str:
-    calls = "none" if sides.empty else f"{sides.sum():,}"
-    finding = f"The {words.change} differs {words.across} in {calls} of {total:,} features"
     if sides.empty:
-        return f"{finding}, by {rule}."
+        return (
+            f"In none of {total:,} features does the {words.change} differ {words.across}, "
+            f"by {rule}."
+        )
+    finding = f"The {words.change} differs {words.across} in {sides.sum():,} of {total:,} features"
     counts = joined(f"{words.preposition} {side} for {count:,}" for side, count in sides.items())
     return f"{finding}, by {rule}: it is more positive {counts}."
 

@@ -30,6 +30,11 @@ class ConsensusResult(Result):
     features : pandas.DataFrame
         A row per feature and contrast: its `log2_fold_change` and `se`, the group that it is
         `higher_in`, the methods' `votes` out of `voters`, its `q`, and whether it is `significant`.
+        With an `interaction`, the effect is a difference of two changes, each from the level
+        `interaction_reference` to `interaction_compared`: `change_in_compared` minus
+        `change_in_reference`. `higher_in` then names the group whose change is more positive, not
+        the one that has more. `effect_at_compared` and `effect_at_reference` are the difference
+        between the groups at those two levels. All four have a standard error, ending in `_se`.
     tests : pandas.DataFrame
         A row per feature, contrast and method: the method's `effect` in its own units, `statistic`,
         `p`, `q` and `significant`, and whether it `tested` the feature.
@@ -37,9 +42,11 @@ class ConsensusResult(Result):
         A row per method: its `status` (ok, skipped or failed), the `reason`, and its numbers of
         `samples`, `features` and `calls`.
     overall : pandas.DataFrame
-        With three groups or more, a row per feature: the test of any difference between the groups.
+        With several contrasts, a row per feature: the test of any difference between the groups
+        or, with an `interaction`, between their changes.
     samples : pandas.DataFrame
-        A row per analysed sample: its `value` in the tested column, and its `depth`.
+        A row per analysed sample: its `value` in the tested column, its `depth` and, with an
+        `interaction`, its `interaction_value`.
     abundances : pandas.DataFrame
         The `share` of each of the top features in each sample, for the report.
     dropped : pandas.DataFrame

@@ -32,9 +32,26 @@ def viewed(artifact):
     return artifact.view(getattr(q2_dabench, CLASSES.get(kind, f"{kind}Result")))
 
 
+def type_of(path):
+    """A type may have several files, such as DABenchConsensus-interaction.qza."""
+    return path.stem.partition("-")[0]
+
+
 def test_every_type_has_one():
     types = qiime2.sdk.PluginManager().plugins["dabench"].type_fragments
-    assert {path.stem for path in STORED.glob("*.qza")} == set(types)
+    assert {type_of(path) for path in STORED.glob("*.qza")} == set(types)
+
+
+def test_an_interaction_in_clusters_keeps_its_meaning():
+    """In this trial, f00 triples from visit to visit in treated cages, and not in the others."""
+    result = viewed(qiime2.Artifact.load(str(STORED / "DABenchConsensus-interaction.qza")))
+    assert (result.run["interaction"], result.run["cluster"]) == ("visit", "cage")
+    assert (result.run["subjects"], result.run["clusters"]) == (48, 24)
+    assert set(result.samples["interaction_value"]) == {"v0", "v1", "v2"}
+    row = result.features.set_index(["feature-id", "interaction_compared"]).loc["f00", "v2"]
+    assert row["significant"] and row["higher_in"] == "treated"
+    assert row["change_in_compared"] == pytest.approx(np.log2(9), abs=0.7)
+    assert row["change_in_reference"] == pytest.approx(0, abs=0.7)
 
 
 def assert_same_files(then, now):
@@ -51,7 +68,7 @@ def test_it_opens_whole(path, tmp_path):
     stored = qiime2.Artifact.load(str(path))
     stored.validate()
     stored.export_data(str(tmp_path / "then"))
-    qiime2.Artifact.import_data(path.stem, viewed(stored)).export_data(str(tmp_path / "now"))
+    qiime2.Artifact.import_data(type_of(path), viewed(stored)).export_data(str(tmp_path / "now"))
     assert_same_files(tmp_path / "then", tmp_path / "now")
 
 
@@ -63,7 +80,7 @@ def test_its_export_loads_in_python_and_what_that_saves_imports(path, tmp_path):
     assert type(result) is type(viewed(stored))
     q2_dabench.save_result(result, tmp_path / "saved")
     assert_same_files(tmp_path / "exported", tmp_path / "saved")
-    qiime2.Artifact.import_data(path.stem, str(tmp_path / "saved")).validate()
+    qiime2.Artifact.import_data(type_of(path), str(tmp_path / "saved")).validate()
 
 
 @each_artifact
@@ -93,7 +110,7 @@ def test_a_newer_or_damaged_one_is_refused(path, damage, tmp_path):
         largest.write_bytes(largest.read_bytes()[: largest.stat().st_size // 2])
     message = "upgrade" if damage == "newer" else f"{largest.name} cannot be read"
     with pytest.raises(qiime2.plugin.ValidationError, match=message):
-        qiime2.Artifact.import_data(path.stem, str(tmp_path))
+        qiime2.Artifact.import_data(type_of(path), str(tmp_path))
     with pytest.raises(q2_dabench.InputError, match=message):
         q2_dabench.load_result(tmp_path)
 
@@ -112,6 +129,6 @@ def test_any_text_and_any_number_come_back(path, words, numbers):
 
     result = viewed(qiime2.Artifact.load(str(path)))
     tables = {k: refilled(v) for k, v in vars(result).items() if isinstance(v, pd.DataFrame)}
-    back = viewed(qiime2.Artifact.import_data(path.stem, replace(result, **tables)))
+    back = viewed(qiime2.Artifact.import_data(type_of(path), replace(result, **tables)))
     for name, table in tables.items():
         pd.testing.assert_frame_equal(getattr(back, name), table, check_exact=True, obj=name)
