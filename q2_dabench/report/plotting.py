@@ -142,7 +142,7 @@ def cell_labels(values: pd.DataFrame) -> dict[str, Any]:
 
 def matrix(traces: list[Trace], rows: list[str], columns: list[str]) -> Figure:
     """Traces on a grid of named rows and columns."""
-    plain = {"showgrid": False, "ticks": ""}
+    plain: dict[str, Any] = {"showgrid": False, "ticks": ""}
     x = named_axis(columns, range=[-0.5, len(columns) - 0.5], side="top", tickangle=-40, **plain)
     margin = {"t": 100, "r": 60, "b": 10}
     return figure(

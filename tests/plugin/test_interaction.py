@@ -22,6 +22,7 @@ def test_its_columns_come_back_exactly_and_are_metadata(visits, contrasts):
     table, metadata = trial(cages=12, features=20)
     metadata["visit"] = metadata["visit"].map({"v0": "0", "v1": "01", "v2": "02"})
     metadata = metadata[metadata["visit"].isin(visits)]
+    table = table.loc[metadata.index]
     design = {"interaction": "visit", "subject": "mouse", "cluster": "cage"}
     result = run(table, metadata, "arm", categorical=["visit"], methods=["linda"], **design)
     artifact = qiime2.Artifact.import_data("DABenchConsensus", result)

@@ -13,7 +13,8 @@ from .studies import FALLING, RISING, trial
 from .test_pages import HOSTILE
 
 QUICK = {"methods": ["maaslin2"], "n_jobs": 1}
-CAGED = {"subject": "mouse", "cluster": "cage", **QUICK}
+CAGES = {"subject": "mouse", "cluster": "cage"}
+CAGED = CAGES | QUICK
 BY_VISIT = {"interaction": "visit", **CAGED}
 
 
@@ -117,7 +118,7 @@ def test_users_text_stays_text_in_an_interaction(browser, show):
 def test_what_forbids_a_call_stands_beside_the_answer(browser, show):
     table, metadata = trial(cages=6)
     result = run(table, metadata, "arm", **CAGED)
-    for shown in (result, q2_dabench.permanova(table, metadata, "arm", cluster="cage")):
+    for shown in (result, q2_dabench.permanova(table, metadata, "arm", **CAGES)):
         show(shown)
         assert "rests on 6 clusters" in texts(browser, ".answer + .warning")[0]
     assert "rests on 6 clusters" in show([result, result])
@@ -140,7 +141,7 @@ def test_an_older_result_does_not_claim_todays_randomisation(show):
 
 def test_the_other_pages_of_an_interaction_in_clusters(show):
     study = (*trial(), "arm")
-    text = show(q2_dabench.permanova(*study, interaction="visit", subject="mouse", cluster="cage"))
+    text = show(q2_dabench.permanova(*study, interaction="visit", **CAGES))
     assert "The interaction arm by visit explains" in text and "respect mouse and cage" in text
 
     text = show(q2_dabench.shuffle_fdr(*study, replicates=1, **BY_VISIT))
