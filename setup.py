@@ -33,7 +33,6 @@ setup(
         "numpy>=1.24",
         "pandas>=1.5",
         "plotly>=5.4",
-        "scikit-bio>=0.5.8",
         "scikit-learn>=1.2",
         "scipy>=1.10",
         "statsmodels>=0.13",

@@ -13,8 +13,9 @@ import pandas as pd
 
 from q2_dabench import consensus_differential_abundance, shuffle_fdr
 from q2_dabench.methods.registry import PAPER_METHODS
-from q2_dabench.simulation.implant import Scenario, implant
+from q2_dabench.simulation.implant import Scenario
 from tests.support import data
+from tests.support.scenarios import changed
 
 REPLICATES, SIZES = 200, (20, 50, 100)
 # The last two played no part in choosing the rule's settings.
@@ -47,11 +48,6 @@ def pool(name, whole=False):
     table = table.loc[:, (table > 0).mean() >= 0.1]
     deep = table.sum(axis=1) >= table.sum(axis=1).median() / 10
     return table[deep], metadata[deep]
-
-
-def changed(table, second, scenario, random):
-    counts, truth = implant(table.to_numpy(float).T, np.asarray(second), scenario, random)
-    return pd.DataFrame(counts.T, table.index, table.columns), pd.Series(truth, table.columns)
 
 
 def judged(rows, effect, truth):

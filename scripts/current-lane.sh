@@ -10,7 +10,8 @@ types=/usr/lib/python3/dist-packages/q2_types
 [ -d $types ] || { echo "This lane needs Debian's q2-types: run 'make test' first." >&2; exit 1; }
 
 /usr/bin/python3 -m venv --clear $lane
-$lane/bin/pip install --quiet --editable '.[test]' rachis ijson setuptools ruff mypy import-linter
+for_q2_types=(ijson scikit-bio setuptools)
+$lane/bin/pip install --quiet --editable '.[test]' rachis "${for_q2_types[@]}" ruff mypy import-linter
 site=$($lane/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
 cp -r $types $types-* "$site"
 cp tests/current_lane.py "$site"

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from benchmarks.calibration import changed
 from q2_dabench.simulation.implant import BLOOMED, Scenario
+from q2_dabench.stats.pvalues import benjamini_hochberg
 
 from ..helpers import make_study, needs_shared_data, run
 from ..support import data
+from ..support.scenarios import changed
 
 ALONE = {"methods": ["maaslin2"], "n_jobs": 1}
 
@@ -24,7 +25,8 @@ def false_share(result, truth):
 
 
 def assert_controlled(shares):
-    assert np.mean(shares) <= 0.05 + 2 * np.std(shares) / np.sqrt(len(shares))
+    """The allowance is that of a true rate of 0.05. It does not grow with the rate that is seen."""
+    assert np.mean(shares) <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / len(shares))
 
 
 @pytest.mark.parametrize(
@@ -33,7 +35,7 @@ def assert_controlled(shares):
 )
 def test_false_discovery_rate(scenario):
     shares = []
-    for seed in range(60):
+    for seed in range(100):
         table, metadata = null_study(seed)
         table, truth = changed(
             table, metadata["group"] == "b", scenario, np.random.default_rng(seed)
@@ -103,5 +105,27 @@ def test_it_says_when_most_features_change():
 @needs_shared_data
 @pytest.mark.parametrize("name", data.TRUTHS)
 def test_known_biology(name):
-    right, wrong = data.annotated_calls(name, run(*data.study(f"data/{name}"), **ALONE).features)
+    study = data.study(f"data/{name}")
+    results = [run(*study, random_seed=seed, **ALONE) for seed in range(10)]
+    right, wrong = np.mean([data.annotated_calls(name, result.features) for result in results], 0)
     assert right >= 12 and wrong <= 0.1 * (right + wrong)
+
+
+@pytest.mark.parametrize("sizes, table", [((12, 20), "features"), ((8, 12, 16), "overall")])
+def test_the_smallest_q_is_a_valid_p_value_that_wastes_little(sizes, table):
+    """At 0.05 a few hundred runs cannot tell a fault from chance. At 0.3 they can."""
+    smallest = []
+    for seed in range(200):
+        counts, metadata = make_study(sizes, 50, seed)
+        result = run(counts.iloc[:, 5:], metadata, random_seed=seed, **ALONE)
+        smallest.append(getattr(result, table)["q"].min())
+    assert 0.17 <= np.mean(np.array(smallest) < 0.3) <= 0.3 + 2 * np.sqrt(0.3 * 0.7 / 200)
+
+
+def test_q_follows_its_formula():
+    """Where the floor does not bind, q is 1.1 times Benjamini and Hochberg's of the pooled p."""
+    features = run(*make_study((30, 30), 200, carried=2), **ALONE).features
+    expected = 1.1 * benjamini_hochberg(features["p"].to_numpy())
+    above_floor = (features["q"] > features["q"].min()) & (features["q"] < 1)
+    assert above_floor.sum() > 20
+    np.testing.assert_allclose(features["q"][above_floor], expected[above_floor])

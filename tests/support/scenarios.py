@@ -4,9 +4,16 @@ import numpy as np
 import pandas as pd
 
 from q2_dabench import consensus_differential_abundance
+from q2_dabench.simulation.implant import implant
 
 from . import data
 from .designs import ONLY_Q, Drawn, draw_samples, pool
+
+
+def changed(table, second, scenario, random):
+    """The table with a scenario implanted in the `second` group, and each feature's truth."""
+    counts, truth = implant(table.to_numpy(float).T, np.asarray(second), scenario, random)
+    return pd.DataFrame(counts.T, table.index, table.columns), pd.Series(truth, table.columns)
 
 
 def trial_of_two_arms(name, fold, random):
