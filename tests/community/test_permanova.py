@@ -8,6 +8,7 @@ from q2_dabench import InputError, permanova
 from ..helpers import QUICK, make_study, require_r, run
 from ..support.data import UNFILTERED
 from ..support.designs import SIMULATED, draw_design
+from ..support.repeats import simulate
 
 
 @pytest.mark.parametrize(
@@ -107,7 +108,8 @@ def test_it_finds_a_change_within_few_of_the_subjects():
 
 
 def test_too_few_subjects_are_said():
-    study = make_study((4, 4), carried=2, subjects="paired")
+    person, after = np.divmod(np.arange(8), 2)
+    study = simulate({"group": after, "person": person}, 4 * after)
     result = permanova(*study, "group", subject="person")
     assert result.terms["p"][0] == pytest.approx(1 / 8, abs=0.03)
     assert any("rests on 4 subjects" in note for note in result.run["notes"])

@@ -29,11 +29,11 @@ def _expected_variances(variances: Array, prevalence: Array, mean_log: Array) ->
 
 
 def score_weights(baseline: Baseline, randomisation: Randomisation) -> Array:
-    """Per feature, from its variance within subjects. All are 1 in a design with no such part.
+    """Per feature, from its variance within subjects, as far as the test rests on that.
 
     Between subjects, features differ too much in variance for shrinking to help.
     """
-    if not randomisation.uses_changes or len(baseline.logs) < MIN_FEATURES:
+    if not randomisation.share_within_subjects or len(baseline.logs) < MIN_FEATURES:
         return np.ones(len(baseline.logs))
     within_subjects = randomisation.levels[0]
     df = within_subjects.others.df
@@ -46,4 +46,5 @@ def score_weights(baseline: Baseline, randomisation: Randomisation) -> Array:
     relative = variances / _expected_variances(variances, prevalence, mean_log)
     moderated, _ = moderate(relative, np.array(df))
     # The prior counts at most as much as the data, or a huge change would swamp the null scores.
-    return np.sqrt(relative / np.maximum(moderated, relative / 2))
+    weights = np.sqrt(relative / np.maximum(moderated, relative / 2))
+    return weights**randomisation.share_within_subjects

@@ -94,9 +94,10 @@ class Randomisation:
         return part.units if part else (0, self.levels[-1].name)
 
     @property
-    def uses_changes(self) -> bool:
-        """Whether changes within subjects have a part in it."""
-        return any(part.level.is_repeated for part in self.parts.values())
+    def share_within_subjects(self) -> float:
+        """Of the information, were every level to add the same variance."""
+        within = [part.information.sum() for part in self.parts.values() if part.level.is_repeated]
+        return float(np.sum(within)) / self.design.tested_df
 
     @cached_property
     def _nothing(self) -> Array:
