@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..consensus.estimator.moderation import MIN_FEATURES
 from ..methods.registry import METHODS
 from ..results import ConsensusResult
 from .design_wording import (
@@ -119,7 +120,8 @@ def _moves_by_level(run: Run) -> Iterator[str]:
         yield "Samples were permuted within their cluster, and clusters as wholes."
 
 
-def _calibration(run: Run) -> Iterator[str]:
+def _calibration(result: ConsensusResult) -> Iterator[str]:
+    run = result.run
     is_by_level = is_randomised_by_level(run) and bool(unit_columns(run))
     randomisations = "permutations of the labels"
     if is_by_level:
@@ -133,10 +135,12 @@ def _calibration(run: Run) -> Iterator[str]:
     )
     if is_by_level:
         yield from _moves_by_level(run)
+    if run.get("subjects") and result.features["feature-id"].nunique() >= MIN_FEATURES:
+        yield "Where changes within subjects were tested, variances were moderated across features."
     if is_randomised_by_level(run) and (numbers := numeric_factors(run)):
         yield f"The test took {joined(numbers)} as ranks; effect sizes are in the original units."
     if has_interaction(run):
-        yield "Each feature's main effects were thinned away before its interaction was tested."
+        yield "Main effects that could mimic an interaction were thinned away before the test."
 
 
 def _sentences(result: ConsensusResult) -> Iterator[str]:
@@ -154,7 +158,7 @@ def _sentences(result: ConsensusResult) -> Iterator[str]:
         yield from _methods(result)
         yield f"Features were called by {calling_rule(result)}."
         if run["rule"] == "calibrated":
-            yield from _calibration(run)
+            yield from _calibration(result)
     if result.features["contrast"].nunique() > 1:
         yield "Each contrast was corrected for multiple testing on its own."
 

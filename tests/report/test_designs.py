@@ -73,7 +73,7 @@ def test_a_trial_with_three_visits(browser, show):
     assert first_panel_lines(browser)["treated"]["y"] == pytest.approx(list(means), rel=1e-3)
 
     paragraph = texts(browser, "#paragraph")[0]
-    for part in ("interaction of arm and visit", "at its own level", "thinned away"):
+    for part in ("interaction of arm and visit", "at its own level", "moderated", "thinned away"):
         assert part in paragraph
     assert "permut" not in paragraph and "as ranks" not in paragraph
 
@@ -136,7 +136,7 @@ def test_an_older_result_does_not_claim_todays_randomisation(show):
     older = {key: value for key, value in result.run.items() if not key.startswith(later)}
     text = show(replace(result, run=older))
     assert "permutations of the labels" in text and "between units of mouse" in text
-    assert "own level" not in text and "as ranks" not in text
+    assert not any(part in text for part in ("own level", "as ranks", "moderated"))
 
 
 def test_the_other_pages_of_an_interaction_in_clusters(show):
