@@ -9,6 +9,7 @@ import pandas as pd
 from ..results import ConsensusResult
 from ..study.errors import InputError, listing
 from ..study.taxa import name_key, shared_names
+from .repeats import require_different_samples
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,7 @@ def align_studies(
 ) -> list[AlignedStudy]:
     named = by_name(results, names)
     _require_comparable(named)
+    require_different_samples(named)
     return [
         _align(name, result, case)
         for (name, result), case in zip(named.items(), _cases(named, cases), strict=True)

@@ -19,6 +19,8 @@ def estimate_absolute_abundance(
     load_column: str | None = None,
     *,
     subject: str | None = None,
+    cluster: str | None = None,
+    assume_independent: bool = Options.assume_independent,
     estimator: str = DEFAULT_ESTIMATOR,
     compare: Sequence[str] | None = None,
     model: LoadModel | None = None,
@@ -31,7 +33,7 @@ def estimate_absolute_abundance(
 
     Samples with a value in `load_column` keep it, and train a model. The others get a load
     predicted from their composition, with a 90% interval. Every score comes from held-out
-    samples, or from whole held-out subjects with `subject`.
+    samples, or from whole held-out subjects or clusters, with `subject` or `cluster`.
 
     Parameters
     ----------
@@ -85,6 +87,8 @@ def fit_load_model(
     load_column: str,
     *,
     subject: str | None = None,
+    cluster: str | None = None,
+    assume_independent: bool = Options.assume_independent,
     estimator: str = DEFAULT_ESTIMATOR,
     compare: Sequence[str] | None = None,
     taxonomy: pd.Series | pd.DataFrame | None = None,

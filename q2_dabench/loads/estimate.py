@@ -115,6 +115,9 @@ def _with_new_model(profiles: Profiles, loads: Array, settings: LoadSettings) ->
 
     intervals = model.uncertainty.back_transform(predictions.log_loads)
     is_familiar = is_wanted & trained.is_of_measured_unit
+    if (subject := settings.options.subject) is not None:  # A measured cluster is not enough.
+        subjects = profiles.metadata[subject]
+        is_familiar &= subjects.isin(subjects[np.isfinite(loads)]).to_numpy()
     if is_familiar.any():
         within_subjects = _uncertainty_within_subjects(trained.measured, settings.estimator)
         if within_subjects is not None:

@@ -10,13 +10,14 @@ from ..results.load_tables import dropped_samples, typed_table
 from ..results.record import run_record
 from ..runtime.arrays import Array
 from ..runtime.threads import using_threads
+from ..study.columns import Variable
 from ..study.errors import InputError
 from .evaluation import evaluate, importance, learning_curve
 from .inputs import Profiles, read_profiles
 from .intervals import Uncertainty
 from .measurements import read_measurements
 from .model import Domain, LoadModel
-from .repeated_sampling import repeated_sampling_notes
+from .repeated_sampling import check_repeats
 from .scores import require_skill
 from .settings import LoadSettings
 from .training import NOT_MEASURED, CrossValidation, MeasuredSamples, training_composition
@@ -46,12 +47,9 @@ def load_record(settings: LoadSettings, **findings: Any) -> dict[str, Any]:
 
 
 def _model_record(
-    profiles: Profiles, measured: MeasuredSamples, settings: LoadSettings
+    measured: MeasuredSamples, warnings: list[str], settings: LoadSettings
 ) -> dict[str, Any]:
     """The report opens with `first_notes`."""
-    warnings = []
-    if settings.options.subject is None:
-        warnings = repeated_sampling_notes(profiles, measured.composition)
     notes = list(warnings)
     if "hist-gradient-boosting" in (settings.estimator, *settings.other_estimators):
         notes.append(HISTOGRAM_NOTE)
@@ -87,6 +85,8 @@ def train(profiles: Profiles, loads: Array, settings: LoadSettings, must_predict
     if reason := training.why_too_few(options):
         raise InputError(f"{reason} Measure more, or reuse a fitted `model`.")
     measured = MeasuredSamples.of(training, loads[is_measured], options)
+    log_loads = Variable(str(settings.load_column), measured.log_loads)
+    warnings = check_repeats(training, profiles.table, log_loads, options)
 
     validation = measured.cross_validate(settings.estimator)
     predictions = {settings.estimator: validation.held_out}
@@ -104,7 +104,7 @@ def train(profiles: Profiles, loads: Array, settings: LoadSettings, must_predict
         learning_curve=learning_curve(validation, settings.estimator),
         importance=importance(validation, training),
         dropped=dropped_samples(empty_samples, ["no reads"] * len(empty_samples)),
-        run=_model_record(training, measured, settings),
+        run=_model_record(measured, warnings, settings),
         features=typed_table("features", {"feature-id": lineages.index, "lineage": lineages}),
         members=final.members,
         domain=_domain(validation, training.are_reads, options.level),

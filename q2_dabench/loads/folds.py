@@ -1,4 +1,4 @@
-"""Cross-validation folds that keep each unit whole. A unit is a subject, or else a sample."""
+"""Cross-validation folds that keep each unit whole. A unit is a cluster, subject or sample."""
 
 import numpy as np
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..runtime.arrays import Array
-from ..study.columns import read_subjects
+from ..study.columns import as_labels
+from ..study.design_building import read_units
 from ..study.errors import InputError, listing
 from ..study.inputs import align_inputs
 from ..study.options import Options
@@ -17,6 +18,13 @@ from .matching import taxon_keys
 from .settings import MIN_MEASURED, MIN_SUBJECTS
 
 ADVICE_ON_CATEGORICAL = ", or name the column in `categorical`"
+
+
+def unit_name(options: Options) -> str:
+    """Of what is held out whole."""
+    if options.cluster is not None:
+        return "clusters"
+    return "samples" if options.subject is None else "subjects"
 
 
 @dataclass(frozen=True)
@@ -53,11 +61,15 @@ class Profiles:
         return replace(self, table=table, lineages=self.lineages[table.features])
 
     def units(self, options: Options) -> Array:
-        """Codes of what is held out whole: subjects, or else the samples themselves."""
-        if options.subject is None:
+        """Codes of what is held out whole: clusters, subjects, or else the samples themselves."""
+        if (column := options.cluster or options.subject) is None:
             return np.arange(len(self.metadata))
+        self.subjects_and_clusters(options)  # It checks both columns.
+        return as_labels(self.metadata[column]).values
+
+    def subjects_and_clusters(self, options: Options) -> tuple[Array | None, Array | None]:
         try:
-            return read_subjects(self.metadata[options.subject], options)
+            return read_units(self.metadata, options)
         except InputError as error:
             if "categorical" in options.offered:
                 raise
@@ -72,10 +84,11 @@ class Profiles:
                 f"({listing(samples) or 'none'}). Fitting and testing a model needs {MIN_MEASURED}."
             )
         if len(set(self.units(options))) < MIN_SUBJECTS:
+            units = unit_name(options)
             return (
-                "Too few subjects have a measured load: "
-                f"{listing(self.metadata[options.subject].unique())}. "
-                f"Testing a model on new subjects needs {MIN_SUBJECTS}."
+                f"Too few {units} have a measured load: "
+                f"{listing(self.metadata[options.cluster or options.subject].unique())}. "
+                f"Testing a model on new {units} needs {MIN_SUBJECTS}."
             )
         return ""
 
@@ -89,7 +102,7 @@ def read_profiles(
 ) -> Profiles:
     """There need be no metadata if no column is named."""
     checked = read_table(table)
-    if metadata is None and not columns and options.subject is None:
+    if metadata is None and not columns and not options.design_columns:
         metadata = pd.DataFrame(index=checked.samples)
     inputs = align_inputs(checked, metadata, columns, taxonomy, options)
     are_reads, _ = describe_values(inputs.table)

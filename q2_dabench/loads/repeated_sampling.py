@@ -4,7 +4,13 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from ..runtime.randomness import stream
-from ..study.hints import looks_like_subjects
+from ..study.columns import Variable
+from ..study.copies import check_copies
+from ..study.design import Design
+from ..study.independence import check_folds
+from ..study.options import Options
+from ..study.table import Table
+from ..study.unused_columns import MAX_FEATURES
 from .composition import Composition
 from .folds import at_most
 from .inputs import Profiles
@@ -26,19 +32,28 @@ def share_with_twin(composition: Composition) -> float:
     return float(np.mean(to_nearest < TWIN_RATIO * to_nearest_quarter))
 
 
-def repeated_sampling_notes(profiles: Profiles, composition: Composition) -> list[str]:
-    signs = [
-        f"column {name!r} looks like a subject identifier, with {cells.nunique()} values for "
-        f"{len(cells)} samples"
-        for name, cells in profiles.metadata.items()
-        if looks_like_subjects(cells)
-    ]
-    if (share := share_with_twin(composition)) > MAX_SHARE_WITH_TWIN:
-        signs.append(f"{share:.0%} of the samples have a very close neighbour in the table")
-    if not signs:
+def _twin_notes(composition: Composition) -> list[str]:
+    if (share := share_with_twin(composition)) <= MAX_SHARE_WITH_TWIN:
         return []
     return [
-        f"This looks like repeated sampling, but no `subject` was given: {'; '.join(signs)}. "
-        "A model can then score well by recognising the subject, so the accuracy here may be far "
-        "too high, and the intervals too narrow, for new subjects. Run again with `subject`."
+        f"This looks like repeated sampling, but no `subject` was given: {share:.0%} of the "
+        "samples have a very close neighbour in the table. A model can then score well by "
+        "recognising the subject, so the accuracy here may be far too high, and the intervals too "
+        "narrow, for new subjects. Run again with `subject`."
     ]
+
+
+def check_repeats(
+    profiles: Profiles, uncollapsed: Table, predicted: Variable, options: Options
+) -> list[str]:
+    """Raises if the folds would split samples that belong together. Otherwise returns warnings."""
+    composition = Composition.of(profiles.table)
+    prevalent = np.argsort(-profiles.table.occurrences, kind="stable")[:MAX_FEATURES]
+    shares = composition.dense(prevalent).T
+    subjects, clusters = profiles.subjects_and_clusters(options)
+    design = Design(predicted, subjects=subjects, clusters=clusters)
+    notes = check_folds(profiles.metadata, shares, design, options)
+    notes += check_copies(uncollapsed, profiles.metadata.index, design, options, compares=False)
+    if options.subject is None and options.cluster is None:
+        notes += _twin_notes(composition)
+    return notes

@@ -61,6 +61,7 @@ def _retested(
     notes = [note for note in model.run["notes"] if note not in model.run["first_notes"]]
     run = model.run | {
         "subject": options.subject,
+        "cluster": options.cluster,
         "subjects": measured.unit_count,
         "first_notes": [],
         "notes": [*notes, TESTED],

@@ -54,7 +54,7 @@ class FittedEstimator:
 
 @dataclass(frozen=True)
 class MeasuredSamples:
-    """The samples that have a load. Units are subjects, or else the samples themselves."""
+    """The samples that have a load. Units are clusters, subjects, or else samples."""
 
     composition: Composition
     log_loads: Array

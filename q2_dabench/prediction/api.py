@@ -20,6 +20,8 @@ def compare_representations(
     loads: LoadResult | pd.DataFrame | pd.Series | None = None,
     load_column: str | None = None,
     subject: str | None = None,
+    cluster: str | None = None,
+    assume_independent: bool = Options.assume_independent,
     models: Sequence[str] | None = None,
     bootstrap: int = BOOTSTRAP_DRAWS,
     categorical: Sequence[str] | None = None,
@@ -34,8 +36,8 @@ def compare_representations(
     """Test whether absolute abundances predict a host variable better than relative ones.
 
     The same models are cross-validated on shares, and on shares times loads, with the same folds.
-    The difference in each score gets a paired bootstrap of samples, or of whole subjects with
-    `subject`.
+    The difference in each score gets a paired bootstrap of samples, or of whole subjects or
+    clusters, with `subject` or `cluster`.
 
     Parameters
     ----------

@@ -10,7 +10,7 @@ import pandas as pd
 from ..loads.composition import Composition
 from ..loads.inputs import Profiles, read_profiles
 from ..loads.measurements import Loads, read_loads
-from ..loads.repeated_sampling import repeated_sampling_notes
+from ..loads.repeated_sampling import check_repeats
 from ..loads.settings import (
     MAX_BOOTSTRAP_DRAWS,
     MIN_BOOTSTRAP_DRAWS,
@@ -72,10 +72,8 @@ def _trials(models: Sequence[str] | None, target: Target) -> list[Trial]:
     ]
 
 
-def _notes(usable: _Usable, composition: Composition, options: Options) -> list[str]:
-    notes = []
-    if options.subject is None:
-        notes += repeated_sampling_notes(usable.profiles, composition)
+def _notes(usable: _Usable, warnings: list[str]) -> list[str]:
+    notes = list(warnings)
     if usable.predicted_loads:
         notes.append(
             f"{usable.predicted_loads} of the {len(usable.loads)} loads were predicted from the "
@@ -88,9 +86,10 @@ def _notes(usable: _Usable, composition: Composition, options: Options) -> list[
 def _compare(
     usable: _Usable, column: str, models: Sequence[str] | None, bootstrap: int, options: Options
 ) -> RepresentationResult:
-    profiles = usable.profiles
+    profiles = usable.profiles.collapsed(options.level)
     variable = read_variable(profiles.metadata[column], options)
     target = checked_target(variable, profiles.units(options), options)
+    warnings = check_repeats(profiles, usable.profiles.table, variable, options)
     composition = Composition.of(profiles.table)
     data = HostData(composition, usable.loads, target, options.min_prevalence)
     trials = {trial: data.cross_validate(trial) for trial in _trials(models, target)}
@@ -106,7 +105,7 @@ def _compare(
             levels=variable.levels,
             bootstrap=bootstrap,
             samples=len(usable.loads),
-            notes=_notes(usable, composition, options),
+            notes=_notes(usable, warnings),
         ),
     )
 
@@ -128,7 +127,6 @@ def run_comparison(
     with using_threads(options.n_jobs):
         columns = [column] if load_column is None else [column, load_column]
         profiles = read_profiles(table, metadata, columns, taxonomy, options)
-        profiles = profiles.collapsed(options.level)
         if loads is None:
             loads = profiles.metadata[load_column]
         given = read_loads(loads, profiles.table.samples)

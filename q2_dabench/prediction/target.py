@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..loads.folds import FOLDS, assign_folds, renumbered
+from ..loads.inputs import unit_name
 from ..runtime.arrays import Array
 from ..runtime.randomness import stream
 from ..study.columns import Variable
@@ -18,7 +19,7 @@ INNER_FOLDS = 3  # Within the training samples, to tune a model.
 class Target:
     values: Array  # Numbers, or the codes of groups.
     groups: int  # How many there are: 0 for numbers.
-    units: Array  # The codes of what is held out whole: subjects, or else samples.
+    units: Array  # The codes of what is held out whole: clusters, subjects, or else samples.
     seed: int
 
     @property
@@ -59,7 +60,7 @@ def checked_target(variable: Variable, units: Array, options: Options) -> Target
     if len(small := np.array(variable.levels)[~_are_large_enough(target)]):
         raise InputError(
             f"Column {variable.name!r} has groups too small for every fold to hold them: "
-            f"{listing(small)}. Each needs {FOLDS} {'subjects' if options.subject else 'samples'} "
+            f"{listing(small)}. Each needs {FOLDS} {unit_name(options)} "
             "or more. Merge them with others, or empty their cells."
         )
     return target

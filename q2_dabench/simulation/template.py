@@ -44,7 +44,9 @@ class Template:
         """Filtered, and with a design, for the methods."""
         column = self.groups.name
         inputs = Inputs(self.table, self.metadata)
-        return study_of(inputs, column, replace(options, categorical=[column]))
+        # The subject here is the simulator, and no call is a finding.
+        options = replace(options, categorical=[column], assume_independent=True)
+        return study_of(inputs, column, options)
 
 
 def template_key(samples: Iterable[str], features: Iterable[str], reads: float) -> Hashable:

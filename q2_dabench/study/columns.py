@@ -212,11 +212,6 @@ def read_labels(cells: pd.Series, options: Options) -> Variable:
     return as_labels(cells)
 
 
-def read_subjects(cells: pd.Series, options: Options) -> Array:
-    """Codes."""
-    return read_labels(require_complete(cells, "subject column"), options).values
-
-
 def require_complete(cells: pd.Series, role: str) -> pd.Series:
     if len(gaps := cells.index[~has_value(cells)]):
         raise InputError(

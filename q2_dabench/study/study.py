@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from .cohort import Cohort, build_cohort
-from .columns import labelled_samples, read_labels, read_variable
+from .columns import Variable, labelled_samples, read_labels, read_variable
 from .contrasts import Contrast, contrasts_of
+from .copies import check_copies
 from .design import Design
-from .design_building import build_design, find_level, reference_code
-from .hints import overlap_notes, subject_notes
+from .design_building import build_design, find_level, read_units, reference_code
+from .errors import InputError
+from .hints import overlap_notes
+from .independence import check_independence
 from .inputs import Inputs, read_inputs
 from .options import Options
 
@@ -51,11 +54,35 @@ class OneGroup:
     design_notes: list[str]
 
 
-def _with_design(inputs: Inputs, cohort: Cohort, column: str, options: Options) -> Study:
+def _design_of(cohort: Cohort, column: str, options: Options) -> Design:
     tested = read_variable(cohort.metadata[column], options)
-    design = build_design(tested, cohort.metadata, options, cohort.samples_dropped)
-    notes = subject_notes(cohort, column, options) + overlap_notes(design)
-    return Study(inputs, cohort, design, options, notes)
+    return build_design(tested, cohort.metadata, options, cohort.samples_dropped)
+
+
+def _with_design(inputs: Inputs, cohort: Cohort, column: str, options: Options) -> Study:
+    design = _design_of(cohort, column, options)
+    notes = check_independence(cohort, design, options)
+    notes += check_copies(inputs.table, cohort.metadata.index, design, options)
+    return Study(inputs, cohort, design, options, notes + overlap_notes(design))
+
+
+def _check_real_labels(inputs: Inputs, column: str, options: Options) -> list[str]:
+    """Random labels are independent by construction, and would hide what the real ones suffer."""
+    try:
+        cohort = build_cohort(inputs, [column], options)
+        design = build_design(
+            read_labels(cohort.metadata[column], options), cohort.metadata, options
+        )
+    except InputError:  # As with a single group: there is no real comparison to go wrong.
+        return []
+    return check_independence(cohort, design, options, advise=False)
+
+
+def _units_of(cohort: Cohort, options: Options) -> Design:
+    """A design that has the subjects and clusters, and tests nothing."""
+    subjects, clusters = read_units(cohort.metadata, options)
+    constant = Variable("", np.zeros(len(cohort.metadata)))
+    return Design(constant, subjects=subjects, clusters=clusters)
 
 
 def study_of(inputs: Inputs, column: str, options: Options) -> Study:
@@ -111,7 +138,8 @@ def read_one_group(
     chosen = ~labelled  # These stay for now, so that the cohort names them as left out.
     chosen[labelled] = groups.values == code
     cohort = build_cohort(inputs.with_samples(chosen), [column], options)
-    notes = subject_notes(cohort, column, options)
+    notes = _check_real_labels(inputs, column, options)
+    notes += check_copies(inputs.table, cohort.metadata.index, _units_of(cohort, options), options)
     spans_clusters = False
     if options.cluster is not None:
         clusters = inputs.metadata[options.cluster][labelled].to_numpy()

@@ -106,6 +106,5 @@ def test_a_numeric_column_gives_effects_per_unit():
 def test_hints_that_the_design_is_wrong():
     table, metadata = make_study((20, 20), 200, carried=2, subjects="nested")
     assert not run(table, metadata, subject="person", **QUICK).run["notes"]
-    assert "'person' looks like a subject" in run(table, metadata, **QUICK).run["notes"][0]
     table.iloc[20:] *= 4
     assert "depth differs" in run(table, metadata, subject="person", **QUICK).run["notes"][0]

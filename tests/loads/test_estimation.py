@@ -122,9 +122,11 @@ def people(seed=0):
 
 def test_recognising_the_subject_is_no_skill():
     table, metadata = people()
-    unaware = estimate(table, hide(metadata), **RIDGE)
+    with pytest.raises(InputError, match="'donor' puts 54 samples into 12 groups.*recognising"):
+        estimate(table, hide(metadata), **RIDGE)
+    unaware = estimate(table, hide(metadata), assume_independent=True, **RIDGE)
     assert unaware.metrics["r2_log"] > 0.8
-    assert "column 'donor' looks like a subject" in unaware.run["notes"][0]
+    assert "against this evidence. Column 'donor'" in unaware.run["notes"][0]
     assert "close neighbour" in estimate(table, metadata[["load"]], **RIDGE).run["notes"][0]
     with pytest.raises(InputError, match="no held-out skill"):
         estimate(table, hide(metadata), subject="donor", **RIDGE)
