@@ -21,8 +21,7 @@ from .options import Options
 from .unused_columns import Candidate, candidates, prevalent_shares
 
 HARMFUL_EFFECT = 1.1  # Tests at 0.001, as among many features, then err 1.7 times as often.
-NOTABLE_EFFECT = 1.5  # Of a trait.
-WASTEFUL_EFFECT = 0.85  # Of groups that the tested term crosses.
+NOTABLE_EFFECT = 1.5  # Of a trait, or of groups that the tested term mostly crosses.
 
 # The shapes of units, set so that the public studies' traits have none. Counts are effective ones.
 MANY = 10  # So many groups are units, however mildly they go with the tested term.
@@ -38,6 +37,7 @@ AS_INDIVIDUALS = 0.5  # rho_y. Adults' stool has 0.6, and studies in one table u
 
 MIN_LIKENESS = 0.01  # rho_y.
 MIN_LIKENESS_IF_DOUBTFUL = 0.05  # Of few groups, and of uneven numbers, which could be traits.
+WORTH_PAIRING = 0.15  # Pairing removes this share of the variance.
 
 
 class _Limits(NamedTuple):
@@ -50,18 +50,12 @@ class _Limits(NamedTuple):
 USUAL = _Limits(0.001, 0.002)
 # Small studies cannot show so much on both sides. If they are nested, one makes up for the other.
 OF_NESTED_UNITS = _Limits(0.002, 0.05)
-OF_NESTED_INDIVIDUALS = _Limits(0.1, 0.002)
+OF_INDIVIDUALS = _Limits(0.1, 0.002)
 COLUMNS_AT_FULL_P = 2  # If more are tried, they share that many times `p_table`,
 LEAST_P = 2e-4  # down to what 20,000 permutations can show.
 P_OF_TRAIT = 0.05
 MAX_NAMED = 3  # Columns in the notes of one kind.
 MIN_Z_OF_TRAIT = 4
-
-FALSE_CALLS = (
-    "Chance differences then have {design_effect:.1f} times the variance that the tests assume, "
-    "which makes false calls."
-)
-FALSE_SKILL = "A model can then score well by recognising the group, and fail on new ones."
 
 
 def _is_spread(grouping: Grouping) -> bool:
@@ -98,20 +92,23 @@ def _has_shape_of_units(grouping: Grouping) -> bool:
 def _is_harmful(grouping: Grouping) -> bool:
     is_doubtful = _is_uneven_number(grouping) or grouping.count < SEVERAL
     least = MIN_LIKENESS_IF_DOUBTFUL if is_doubtful else MIN_LIKENESS
+    harmful = HARMFUL_EFFECT if grouping.tested_likeness >= CLEARLY_WITH else NOTABLE_EFFECT
     return (
         _has_shape_of_units(grouping)
         and grouping.table_likeness >= least
-        and grouping.design_effect >= HARMFUL_EFFECT
+        and grouping.design_effect >= harmful
     )
 
 
-def _is_beyond_chance(grouping: Grouping, columns_tried: int) -> bool:
+def _is_beyond_chance(grouping: Grouping, columns_tried: int, is_model: bool) -> bool:
     enough = [USUAL]
-    if grouping.tested_likeness >= NESTED and grouping.count >= SEVERAL:
-        if not _could_be_score(grouping):
+    is_nested = grouping.tested_likeness >= NESTED
+    if grouping.count >= SEVERAL:
+        if is_nested and not _could_be_score(grouping):
             enough = [OF_NESTED_UNITS]
-        if grouping.table_likeness >= AS_INDIVIDUALS:
-            enough.append(OF_NESTED_INDIVIDUALS)
+        # What a model predicts was not given at random, as labels may have been.
+        if (is_nested or is_model) and grouping.table_likeness >= AS_INDIVIDUALS:
+            enough.append(OF_INDIVIDUALS)
     share = min(COLUMNS_AT_FULL_P / columns_tried, 1)
     return any(
         grouping.goes_with_tested(p_tested) and grouping.is_alike(max(share * p_table, LEAST_P))
@@ -119,14 +116,14 @@ def _is_beyond_chance(grouping: Grouping, columns_tried: int) -> bool:
     )
 
 
-def _forgotten_units(found: list[Candidate]) -> Iterator[Grouping]:
+def _forgotten_units(found: list[Candidate], is_model: bool) -> Iterator[Grouping]:
     """The most alike first: a subject, before its age, which also groups its samples."""
     tried = [grouping for grouping, z in found if z > 0 and grouping.count >= FEW]
     # Columns that make the same groups, as a subject's traits may, are one chance to err.
     partitions = len({grouping.codes.tobytes() for grouping in tried})
     harmful = [grouping for grouping in tried if _is_harmful(grouping)]
     for grouping in sorted(harmful, key=lambda grouping: -grouping.table_likeness):
-        if _is_beyond_chance(grouping, partitions):
+        if _is_beyond_chance(grouping, partitions, is_model):
             yield grouping
 
 
@@ -146,9 +143,15 @@ def _evidence(grouping: Grouping) -> str:
     )
 
 
-def _harm(grouping: Grouping, outcome: str) -> str:
+def _harm(grouping: Grouping, is_model: bool) -> str:
     tested = grouping.level.design.terms[0].name
-    outcome = outcome.format(design_effect=grouping.design_effect)
+    if is_model:
+        outcome = "A model can then score well by recognising the group, and fail on new ones."
+    else:
+        outcome = (
+            f"Chance differences then have {grouping.design_effect:.1f} times the variance that "
+            "the tests assume, which makes false calls."
+        )
     return f"{_evidence(grouping)} They also go with {tested!r}. {outcome}"
 
 
@@ -192,21 +195,27 @@ def _trait_notes(found: list[Candidate]) -> list[str]:
 def _pairing_notes(found: list[Candidate], options: Options) -> list[str]:
     if options.subject is not None:
         return []
-    crossed = [grouping for grouping, z in found if z < 0 and grouping.count >= SEVERAL]
-    for grouping in crossed[:MAX_NAMED]:
-        if grouping.design_effect <= WASTEFUL_EFFECT and grouping.is_alike(USUAL.p_table):
-            return [
-                f"{_evidence(grouping)} What is tested varies within them, so ignoring "
-                f"them makes no false calls, but {grouping.name!r} as `subject` would gain power."
-            ]
-    return []
+    crossed = [
+        grouping
+        for grouping, _ in found
+        if grouping.count >= SEVERAL and grouping.tested_likeness < CLEARLY_WITH
+    ]
+    if not crossed:
+        return []
+    best = max(crossed, key=lambda grouping: grouping.table_likeness)
+    if best.table_likeness < WORTH_PAIRING or not best.is_alike(USUAL.p_table):
+        return []
+    return [
+        f"{_evidence(best)} What is tested varies within them, so {best.name!r} as `subject` "
+        "would gain power."
+    ]
 
 
-def _stop_or_assume(found: list[Candidate], outcome: str, options: Options) -> dict[str, str]:
+def _stop_or_assume(found: list[Candidate], options: Options, is_model: bool) -> dict[str, str]:
     """By forgotten column, a note that says what was assumed."""
     notes = {}
-    for grouping in islice(_forgotten_units(found), MAX_NAMED):
-        harm = _harm(grouping, outcome)
+    for grouping in islice(_forgotten_units(found, is_model), MAX_NAMED):
+        harm = _harm(grouping, is_model)
         if not options.assume_independent:
             raise InputError(
                 f"The samples are not independent. {harm} {_ways_out(grouping, options)}"
@@ -224,7 +233,7 @@ def check_independence(
     """
     shares = prevalent_shares(cohort.data)
     found = list(candidates(cohort.metadata, shares, levels_of(design.ranked), options))
-    assumed = _stop_or_assume(found, FALSE_CALLS, options)
+    assumed = _stop_or_assume(found, options, is_model=False)
     others = [candidate for candidate in found if candidate.grouping.name not in assumed]
     advice = _trait_notes(others) + _pairing_notes(others, options) if advise else []
     return [*assumed.values(), *advice]
@@ -236,4 +245,4 @@ def check_folds(
     """The same for a model that predicts `design.tested`. Its folds keep the top units whole."""
     *_, top_level = levels_of(design.ranked)
     found = list(candidates(metadata, shares, [top_level], options))
-    return list(_stop_or_assume(found, FALSE_SKILL, options).values())
+    return list(_stop_or_assume(found, options, is_model=True).values())

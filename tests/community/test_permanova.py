@@ -53,10 +53,9 @@ def test_permutations_respect_subjects():
     for seed in range(20):
         table, metadata = make_study((30, 30), seed=seed, carried=2, subjects="nested")
         for found, subject in ((with_subject, "person"), (without, None)):
-            found.append(
-                permanova(table.iloc[:, 8:], metadata, "group", subject=subject).terms["p"][0]
-                < 0.05
-            )
+            options = {"subject": subject, "assume_independent": True}
+            result = permanova(table.iloc[:, 8:], metadata, "group", **options)
+            found.append(result.terms["p"][0] < 0.05)
     assert sum(with_subject) <= 3 and sum(without) >= 15
 
 

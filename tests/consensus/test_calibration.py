@@ -64,7 +64,8 @@ def test_subjects_are_respected(subjects):
         [run(*s, subject="person", **ALONE).features["significant"].any() for s in studies]
     )
     if subjects == "nested":
-        assert np.mean([run(*s, **ALONE).features["significant"].any() for s in studies]) > 0.7
+        unaware = [run(*s, assume_independent=True, **ALONE) for s in studies]
+        assert np.mean([result.features["significant"].any() for result in unaware]) > 0.7
 
 
 def test_pairing_gains_power():

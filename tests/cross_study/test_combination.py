@@ -1,6 +1,7 @@
 """`combine_studies` on results whose effects are set by hand."""
 
 from dataclasses import replace
+from itertools import count
 
 import pytest
 
@@ -12,9 +13,10 @@ from ..helpers import QUICK, make_study, run
 @pytest.fixture(scope="module")
 def with_genera():
     """Makes a result at the genus level, from each lineage's mean share, effect and SE."""
-    result = run(*make_study(), **QUICK)
+    seeds = count()
 
     def make(rows):
+        result = run(*make_study(seed=next(seeds)), **QUICK)
         features = result.features[: len(rows)].copy()
         features["feature-id"] = list(rows)
         features[["mean_share", "log2_fold_change", "se"]] = list(rows.values())

@@ -9,10 +9,10 @@ from ..loads.studies import estimate, hide, with_fall
 def test_load_reports(browser, show):
     table, metadata = with_fall()
     table = table.rename(columns={"f000": "<script>alert(1)</script>"})
-    metadata["patient"] = np.arange(80) // 2
-    result = estimate(table, hide(metadata))
+    table.iloc[2] = table.iloc[1]
+    result = estimate(table, hide(metadata), assume_independent=True)
     text = show(result)
-    assert text.index("no `subject` was given") < text.index("On held-out samples")
+    assert text.index("Some samples are copies") < text.index("On held-out samples")
     assert (
         f"explains {result.metrics['r2_log']:.0%}" in text and "60 measured, 20 predicted" in text
     )
