@@ -49,11 +49,16 @@ DESIGNS = [
     Job(CONSENSUS, STUDY | LOADS, variant="with loads"),
 ]
 RESULTS = [Made(CONSENSUS), Made(f"{CONSENSUS} with covariates")]
+OF_STUDIES = [
+    Job("consensus_of_study", BY_STUDY | {"study": "first"}),
+    Job("consensus_of_study", BY_STUDY | {"study": "second"}, variant="again"),
+]
 OTHERS = [
     Job("estimate_power", STUDY | {"replicates": 5}),
     Job("permanova", TABLE | {"columns": ["group", "age"]}),
     Job("split_half_replicability", STUDY),
-    Job("combine_studies", {"studies": RESULTS}),
+    *OF_STUDIES,
+    Job("combine_studies", {"studies": [Made(job.name) for job in OF_STUDIES]}),
     Job("compare_methods", {"studies": RESULTS}),
     Job("fit_load_model", TABLE | LOADS),
     Job("compare_representations", STUDY | LOADS),
@@ -69,7 +74,6 @@ BLOCKS = [
     Job("merge_shuffle", {"parts": [Made("shuffle_batch")]}, "merge_shuffles"),
     Job("power_batch", STUDY | {"replicates": 1}, "estimate_power"),
     Job("merge_power", {"parts": [Made("power_batch")]}),
-    Job("consensus_of_study", BY_STUDY | {"study": "first"}),
     Job("validate_template", STUDY | {"simulators": ["copula"]}),
 ]
 REPORTED = [

@@ -43,6 +43,7 @@ def accuracy():
         rows = []
         for seed in SEEDS:
             options = {"subject": subject, "random_seed": seed, "n_jobs": 1}
+            options["assume_independent"] = True  # To show what folds by sample claim.
             model, seconds = timed(fit_load_model, table, metadata, "load", **options)
             measured = measured_samples(table, metadata, subject, seed)
             study, study_seconds = timed(measured.cross_validate, "xgboost")
@@ -72,7 +73,7 @@ def coverage():
             partial = metadata.assign(load=metadata["load"].mask(hidden))
             try:
                 result = estimate_absolute_abundance(
-                    table, partial, "load", subject=subject, n_jobs=1
+                    table, partial, "load", subject=subject, assume_independent=True, n_jobs=1
                 )
             except InputError:
                 refused += 1

@@ -9,8 +9,10 @@ from ..loads.studies import estimate, hide, with_fall
 def test_load_reports(browser, show):
     table, metadata = with_fall()
     table = table.rename(columns={"f000": "<script>alert(1)</script>"})
-    table.iloc[2] = table.iloc[1]
-    result = estimate(table, hide(metadata), assume_independent=True)
+    metadata["patient"] = np.arange(80) // 2
+    with_copy = table.copy()
+    with_copy.iloc[2] = table.iloc[1]
+    result = estimate(with_copy, hide(metadata), assume_independent=True)
     text = show(result)
     assert text.index("Some samples are copies") < text.index("On held-out samples")
     assert (

@@ -124,6 +124,23 @@ def test_many_random_columns_do_not_stop():
         assert not notes(table, metadata.join(pd.DataFrame(noise, table.index).add_prefix("c")))
 
 
+def test_unused_columns_may_hold_anything():
+    table, metadata = cages(sd=0)
+    cage = metadata["unit"]
+    metadata = metadata.assign(
+        empty=np.nan,
+        lists=[[1]] * 24,
+        dates=pd.to_datetime(cage, unit="D"),
+        flags=cage > 1,
+        kinds=cage.astype("category"),
+        whole=cage.astype("Int64").mask(cage == 0),
+        text=cage.astype("string").mask(cage == 0),
+        mixed=cage.astype(object).mask(cage == 0, "x"),
+        endless=cage.replace(0, np.inf),
+    )
+    assert not notes(table, metadata)
+
+
 @pytest.mark.parametrize("analysis", [permanova, shuffle_fdr, estimate_power])
 def test_other_analyses_stop(analysis):
     with pytest.raises(InputError, match=STOP):
