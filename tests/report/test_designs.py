@@ -130,7 +130,7 @@ def test_what_forbids_a_call_stands_beside_the_answer(browser, show):
 
 
 def test_an_older_result_does_not_claim_todays_randomisation(show):
-    result = run(*trial(), "dose", subject="mouse", **QUICK)
+    result = run(*trial(), "dose", subject="mouse", assume_independent=True, **QUICK)
     assert "at its own level" in show(result)
     later = ("cluster", "interaction", "subjects")
     older = {key: value for key, value in result.run.items() if not key.startswith(later)}
