@@ -8,6 +8,7 @@ import warnings
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from q2_dabench import consensus_differential_abundance
 from tests.support import data
@@ -19,6 +20,7 @@ SAMPLES_PER_CAGE = 4
 SAMPLES_PER_INFANT = 4
 SWITCHING_SHARE = 0.3
 LOST_SHARE = 0.1
+PERIODS = ["first", "second", "third", "fourth"]
 # Independence is assumed, since the metadata holds the units of the other designs too.
 SETTINGS = {"n_jobs": 1, "assume_independent": True}
 
@@ -33,12 +35,14 @@ MADE_UP_DESIGNS = {
     "cluster and subject": {"column": "group", "subject": "subject", "cluster": "cage"},
     "trial": {"column": "group", "interaction": "visit", "subject": "participant"},
     "group by month": {"column": "group", "interaction": "month", "subject": "infant"},
+    "group by 4 periods": {"column": "group", "interaction": "period", "subject": "infant"},
 }
 ECAM_DESIGNS = MADE_UP_DESIGNS | {
     "covariates": {"column": "group", "covariates": ["month", "sex"]},
     "numeric": {"column": "month"},
     "trial": {"column": "group", "interaction": "visit", "subject": "subject"},
     "group by month": {"column": "group", "interaction": "month", "subject": "subject"},
+    "group by 4 periods": {"column": "group", "interaction": "period", "subject": "subject"},
 }
 
 
@@ -92,6 +96,7 @@ STUDIES = {
 
 def ratios(name):
     table, metadata, designs = STUDIES[name]()
+    metadata["period"] = pd.cut(metadata["month"], len(PERIODS), labels=PERIODS).astype(str)
     run = partial(consensus_differential_abundance, table, metadata, **SETTINGS)
     seconds = {
         design: cpu_seconds(partial(run, **options), repeats=2)
