@@ -29,39 +29,50 @@ MIN_CURVATURE = 1e-8  # A flatter deviance says nothing about theta.
 
 
 @kernel
+def profiled_deviance(pooled: Array, n: float, logs: float, squares: Array) -> float:
+    """From the lower triangle of [x, y]'W[x, y], which is overwritten, and `logs`, ln det(V).
+
+    `squares` is scratch space for the diagonal.
+    """
+    q = len(pooled)
+    y = q - 1
+    df = n
+    for j in range(q):
+        squares[j] = pooled[j, j]
+    # Eliminating x leaves the residual sum of squares. The pivots multiply to det(X'WX).
+    product = 1.0
+    for k in range(y):
+        if pooled[k, k] > ALIASED * squares[k]:
+            logs, product = add_log(logs, product, pooled[k, k])
+            df -= 1
+            for j in range(k + 1, q):
+                multiplier = pooled[j, k] / pooled[k, k]
+                for i in range(k + 1, j + 1):
+                    pooled[j, i] -= multiplier * pooled[i, k]
+    rss = 0.0 if pooled[y, y] < PERFECT_FIT * squares[y] else pooled[y, y]
+    return df * np.log(rss) + logs + math.log(product)
+
+
+@kernel
 def _fill_deviances(
     moments: Array, sizes: Array, subjects: Array, ratio: Array, out: Array
 ) -> None:
     """`Strata.fit` without the inverse, for the search. It uses lower triangles only."""
     features, strata, q, _ = moments.shape
-    y = q - 1
     pooled = np.empty((q, q))
     squares = np.empty(q)
     for f in range(features):
-        df = logs = 0.0
+        n = logs = 0.0
         for s in range(strata):
             inflation = 1 + ratio[f] * sizes[s]
             if sizes[s] * subjects[f, s] > 0:
-                df += subjects[f, s] * sizes[s]
+                n += subjects[f, s] * sizes[s]
                 logs += subjects[f, s] * math.log(inflation)
             weight = 1 / inflation
             for j in range(q):
                 for k in range(j + 1):
                     pooled[j, k] = (pooled[j, k] if s else 0.0) + weight * moments[f, s, j, k]
-        for j in range(q):
-            squares[j] = pooled[j, j]
-        # Eliminating x leaves the residual sum of squares. The pivots multiply to det(X'WX).
-        product = 1.0
-        for k in range(y):
-            if pooled[k, k] > ALIASED * squares[k]:
-                logs, product = add_log(logs, product, pooled[k, k])
-                df -= 1
-                for j in range(k + 1, q):
-                    multiplier = pooled[j, k] / pooled[k, k]
-                    for i in range(k + 1, j + 1):
-                        pooled[j, i] -= multiplier * pooled[i, k]
-        rss = 0.0 if pooled[y, y] < PERFECT_FIT * squares[y] else pooled[y, y]
-        out[f] = df * np.log(rss) + logs + math.log(product)
+        out[f] = profiled_deviance(pooled, n, logs, squares)
 
 
 @dataclass(frozen=True)
@@ -166,7 +177,9 @@ def _stratum_sizes(subjects: Array, weights: Rows | None) -> Array:
     member = membership(subjects)
 
     def sizes_seen(rows: Array) -> Array:
-        return sizes if rows.all() else np.unique(member @ (rows > 0).T).astype(int)
+        if rows.all():
+            return sizes
+        return np.flatnonzero(np.bincount((member @ (rows > 0).T).astype(int).ravel()))
 
     return np.union1d(sizes, per_row(sizes_seen, weights))
 

@@ -9,8 +9,10 @@ from scipy import sparse
 
 from ..runtime.arrays import Array
 from ..runtime.blocks import Rows, derive
+from ..stats.estimability import is_estimable
 from ..stats.linear import Estimates, independent_columns, least_squares
 from ..stats.mixed import membership, satterthwaite, stratify
+from ..stats.nested import Nesting, fit_nested
 from ..stats.permanova import added_directions
 from ..stats.residualise import within_groups
 from .columns import Variable
@@ -322,13 +324,22 @@ class Design:
     def estimate(
         self, y: Rows, seen: Array | None = None, contrasts: Array | None = None
     ) -> Estimates:
-        """By least squares, or with a random intercept per block. By default, the comparisons."""
+        """By least squares, or with a random intercept per level. By default, the comparisons."""
         x = self.matrix
         contrasts = self.contrasts(x) if contrasts is None else contrasts
         centred = derive(_centred, y) if seen is None else derive(_centred, y, seen)
         if self.blocks is None:
-            return least_squares(centred, x, seen).estimates(contrasts)
-        return satterthwaite(stratify(centred, x, self.blocks, seen), contrasts)
+            estimates = least_squares(centred, x, seen).estimates(contrasts)
+        elif self.is_nested:
+            nesting = Nesting.of(self.blocks, self.clusters)
+            estimates = fit_nested(centred, x, nesting, seen).estimates(contrasts)
+        else:
+            estimates = satterthwaite(stratify(centred, x, self.blocks, seen), contrasts)
+        if seen is None or self.modifier is None:
+            return estimates
+        # With an empty cell, the solvers drop a main effect, and the product takes its place.
+        is_known = is_estimable(seen, x, contrasts)
+        return estimates._replace(effect=np.where(is_known, estimates.effect, np.nan))
 
 
 def nested_units(
