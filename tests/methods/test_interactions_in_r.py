@@ -14,7 +14,7 @@ from q2_dabench.study.study import read_study
 from ..helpers import method_rows, p_distance, require_r
 from ..support.data import UNFILTERED
 from .agreement import CLOSED_FORM_GAP, SEARCH_GAP, SEARCH_GAP_OF_ALL, assert_agrees, relative_gaps
-from .interactions import CASES, analyse, study
+from .interactions import CASES, TRIAL_IN_CAGES, analyse, study
 
 R_FUNCTIONS = {
     "deseq2": "deseq2",
@@ -92,3 +92,9 @@ def test_the_r_engine_tests_the_same_term(name):
         ours, theirs = (method_rows(r, method).reset_index() for r in (native(name), result))
         assert_agrees(method, ours, theirs)
         assert relative_gaps(ours["effect"], theirs["effect"]).max() <= SEARCH_GAP_OF_ALL
+
+
+def test_a_trial_in_cages_agrees_with_lmertest(tmp_path):
+    theirs = in_r("maaslin2", TRIAL_IN_CAGES, tmp_path)
+    ours = method_rows(analyse(TRIAL_IN_CAGES, ["maaslin2"]), "maaslin2").reset_index()
+    assert_same_estimates(ours, theirs, is_closed_form=False)
