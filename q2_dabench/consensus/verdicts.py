@@ -15,11 +15,12 @@ from ..study.design import Design
 from ..study.options import Options
 from ..study.randomisation import Randomisation, randomisation_of
 from .estimator.calibration import Calibration, calibrate, permutations_for
+from .estimator.effects import estimate_effects
 from .estimator.main_effects import without_main_effects
-from .estimator.simple_effects import simple_effect_contrasts
 from .estimator.size_factors import Baseline, find_baseline
 
 SHIFT_LEVEL = 0.05  # At which the shift of the unchanged features counts as clear.
+MIN_INTERACTION_T = 1
 
 
 class Votes(NamedTuple):
@@ -46,7 +47,7 @@ class Verdict:
     shared_shift: float = 0  # How the unchanged features' share moved: -1, 1, or 0 if not clearly.
     smallest_q: float = 0
     units: tuple[int, str] = (0, "")  # As `Randomisation.units`.
-    simple_effects: Estimates | None = None  # Of an interaction: see `simple_effect_contrasts`.
+    simple_effects: Estimates | None = None  # Of an interaction: see `estimate_effects`.
 
     @property
     def tested(self) -> Array:
@@ -87,29 +88,38 @@ def judge(
 
 
 def _shared_shift(baseline: Baseline, design: Design) -> float:
+    if design.modifier is not None:
+        return 0  # It explains a share that rose or fell, and an interaction is neither.
     share_of_reference = baseline.size_factors / baseline.depths
     shift = design.estimate(np.log2(share_of_reference)[None])
     return np.sign(shift.effect[0, 0]) if shift.p[0, 0] < SHIFT_LEVEL else 0
+
+
+def _callable_direction(estimates: Estimates, design: Design) -> Array:
+    """An interaction is tested on other counts than it is estimated on, so it must show in both."""
+    t = np.nan_to_num(estimates.t[0])
+    if design.modifier is None:
+        return np.sign(np.nan_to_num(estimates.effect[0]))
+    return np.where(np.abs(t) > MIN_INTERACTION_T, np.sign(t), 0)
 
 
 def _calibrate(
     data: Abundances,
     baseline: Baseline,
     randomisation: Randomisation,
-    effect: Array | None,
+    direction: Array | None,
     options: Options,
 ) -> Calibration:
-    """With an `effect`, a feature is called only in its direction."""
+    """With a `direction`, each feature is called only in its own: 1, -1, or never for 0."""
     shares: Rows = data.shares
     if randomisation.design.modifier is not None:
         to_shares = baseline.size_factors / baseline.depths
         baseline = without_main_effects(baseline, randomisation.design, data.seed)
         shares = derive(lambda rows: rows * to_shares, baseline.normalised)
-    direction = None
-    if effect is not None:
+    if direction is not None:
         # Where most features change, the baseline can be wrong. The plain share must then agree.
         share_z = per_row(lambda rows: randomisation.z_scores(np.sqrt(rows))[:, 0], shares)
-        direction = np.where(share_z * effect > 0, np.sign(effect), 0)
+        direction = np.where(share_z * direction > 0, direction, 0)
     random = stream(options.random_seed, "permutations")
     permutations = permutations_for(options.alpha)
     return calibrate(baseline, randomisation, direction, permutations, random)
@@ -123,13 +133,13 @@ def _verdict(
     randomisation = randomisation_of(design, data)
     baseline = find_baseline(data, randomisation)
 
-    contrasts = np.vstack([design.contrasts(design.matrix), *simple_effect_contrasts(design)])
-    estimates = design.estimate(baseline.logs, contrasts=contrasts)
+    estimates = estimate_effects(baseline, design, randomisation)
     effect = np.nan_to_num(estimates.effect[0])
     evidence = None
     smallest_q = 0.0
     if options.rule == "calibrated":
-        calibration = _calibrate(data, baseline, randomisation, effect, options)
+        may_call = _callable_direction(estimates, design)
+        calibration = _calibrate(data, baseline, randomisation, may_call, options)
         smallest_q = calibration.smallest_q
         columns = np.array([calibration.score, calibration.p, calibration.q])
         evidence = Evidence(*to_all_features(columns, features))

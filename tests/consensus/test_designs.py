@@ -61,6 +61,18 @@ def test_a_crossover_of_few_subjects_with_drift():
     assert_at_most_alpha(hits)
 
 
+@pytest.mark.parametrize("drift", [0, 1])
+@pytest.mark.parametrize("interaction", [None, "arm"])
+def test_standard_errors_allow_for_drift(interaction, drift):
+    person, visit = np.divmod(np.arange(240), 8)
+    columns = {"group": visit >= 4, "person": person, "arm": person % 2}
+    shared = [(person, 1), (2 * person + (visit >= 4), drift)]
+    studies = [simulate(columns, 0, seed, shared) for seed in range(5)]
+    results = [run(*s, subject="person", interaction=interaction, **ONLY_Q) for s in studies]
+    features = pd.concat(result.features for result in results)
+    assert (features["log2_fold_change"] / features["se"]).std() == pytest.approx(1, abs=0.15)
+
+
 @pytest.mark.parametrize("given_to", ["mouse", "cage"])
 def test_mice_in_cages(given_to):
     mouse = np.arange(128) // 4
@@ -203,5 +215,5 @@ def test_more_subjects_cost_no_calls():
 @needs_shared_data
 def test_a_clear_trend_is_called_at_one_percent():
     features = run(*data.ecam_genera(), "month", subject="subject", alpha=0.01, **ONLY_Q).features
-    clear = (features["log2_fold_change"] / features["se"]).abs() > 15
+    clear = (features["log2_fold_change"] / features["se"]).abs() > 10
     assert clear.sum() >= 3 and features["significant"][clear].all()

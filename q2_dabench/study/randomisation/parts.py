@@ -138,3 +138,17 @@ class FlippedPart(Part):
         of_blocks = np.square(responses * self.real).sum(axis=2)
         trust = self.effective_blocks / (self.effective_blocks + PRIOR_BLOCKS)
         return np.maximum(variance[:, None], trust * of_blocks)
+
+    def without_effect(self, residuals: Array) -> Array:
+        return residuals - residuals @ self.directions.T @ self.directions
+
+    def excess_variance(self, residuals: Array) -> Array:
+        """Per row, the sandwich variance of the first column's score over the model's, or 1."""
+        residuals = self.without_effect(residuals)
+        blocks = self.effective_blocks[0]
+        if blocks < 2:
+            return np.ones(len(residuals))
+        scores = self.summing[0] @ residuals.T
+        sandwich = np.square(scores).sum(axis=0) * blocks / (blocks - 1)
+        model = np.square(residuals).sum(axis=1) / max(self.level.others.df - 1, 1)
+        return np.maximum(sandwich / np.maximum(model, 1e-20), 1)

@@ -155,6 +155,23 @@ class Randomisation:
         ]
         return np.concatenate(weighted, axis=2)
 
+    def drift_inflation(self, values: Array) -> Array:
+        """Per row, how many times a random-intercept model understates its effect's variance.
+
+        That model takes a subject's samples to vary independently about its mean. Where they drift,
+        the subjects' scores vary more than that, after the common effect is taken out.
+        """
+        part = self.parts.get(0)
+        if not isinstance(part, FlippedPart) or not part.level.is_repeated:
+            return np.ones(len(values))
+        equalised = equalise(self.levels, self.split(values))
+        precisions = {
+            height: of_level.information.sum() / np.maximum(equalised[height].variance, 1e-20)
+            for height, of_level in self.parts.items()
+        }
+        share_within = precisions[0] / sum(precisions.values())
+        return 1 + share_within * (part.excess_variance(equalised[0].residuals) - 1)
+
     def z_scores(self, values: Array) -> Array:
         """Rows by columns, under the real labels."""
         return np.sum(self.responses(self.split(values)) * self.real, axis=2)
@@ -167,8 +184,7 @@ def _changes_are_shared(design: Design, data: Abundances) -> bool:
     part = FlippedPart(samples, _rotation([samples]), design.subjects, "subjects")
 
     def products(rows: Array) -> Array:
-        residuals = samples.residuals(rows)
-        residuals -= residuals @ part.directions.T @ part.directions
+        residuals = part.without_effect(samples.residuals(rows))
         scores = unit_length(part.responses(residuals)).reshape(-1, len(subjects.parents))
         return scores.T @ scores
 
