@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,13 +13,19 @@ from ..study.taxa import name_key, shared_names
 from .repeats import require_different_samples
 
 
+class Sides(NamedTuple):
+    compared: str
+    reference: str
+
+
 @dataclass(frozen=True)
 class AlignedStudy:
     name: str
     result: ConsensusResult
     case: str
     control: str
-    sign: int  # Turns the result's effects into those of the case against the control.
+    interaction: Sides | None  # Those of the second column, which all studies share.
+    sign: int  # Turns the result's effects into those of these sides.
     taxa: pd.DataFrame  # Its features that can be matched, each with a `key` and a `name`.
     dropped: pd.DataFrame
 
@@ -47,11 +54,12 @@ def _require_comparable(results: dict[str, ConsensusResult]) -> None:
             f"The results have different levels: {listing(levels)}. Use one `level` for all."
         )
     for name, result in results.items():
-        if len(result.run["levels"]) > 2:
-            raise InputError(
-                f"Study {name!r} has the groups {listing(result.run['levels'])}. "
-                "Keep the two to compare, and run it again."
-            )
+        for groups in (result.run["levels"], result.run.get("interaction_levels", ())):
+            if len(groups) > 2:
+                raise InputError(
+                    f"Study {name!r} has the groups {listing(groups)}. "
+                    "Keep the two to compare, and run it again."
+                )
     if len({bool(result.run["levels"]) for result in results.values()}) > 1:
         raise InputError("Some studies tested groups and others a number. They cannot be pooled.")
     absolute = [name for name, result in results.items() if result.is_absolute]
@@ -62,10 +70,36 @@ def _require_comparable(results: dict[str, ConsensusResult]) -> None:
         )
 
 
-def _sides(result: ConsensusResult) -> tuple[str, str]:
-    """The compared side of its one contrast, and the reference."""
+def _sides(result: ConsensusResult) -> Sides:
+    """Of the tested column, in its one contrast."""
     row = result.features.iloc[0]
-    return row["compared"], row["reference"]
+    return Sides(row["compared"], row["reference"])
+
+
+def _interaction_sides(result: ConsensusResult) -> Sides:
+    row = result.features.iloc[0]
+    return Sides(row["interaction_compared"], row["interaction_reference"])
+
+
+def _shared_interaction(results: dict[str, ConsensusResult]) -> Sides | None:
+    """The sides of the second column as the first study has them, if interactions were tested."""
+    columns = {name: result.run.get("interaction") for name, result in results.items()}
+    with_interaction = [name for name, column in columns.items() if column is not None]
+    if not with_interaction:
+        return None
+    if len(with_interaction) < len(results):
+        raise InputError(
+            f"Only {listing(with_interaction)} tested an interaction, which cannot be pooled with "
+            "a main effect. Run all studies with `interaction`, or none."
+        )
+    sides = {name: _interaction_sides(result) for name, result in results.items()}
+    if len({frozenset(pair) for pair in sides.values()}) > 1:
+        found = "; ".join(f"{name}: {listing(sorted(pair))}" for name, pair in sides.items())
+        raise InputError(
+            f"The studies' `interaction` columns do not match ({found}). Give them the same two "
+            "labels or, if they are numbers, the same name and unit, and run them again."
+        )
+    return next(iter(sides.values()))
 
 
 def _cases(results: dict[str, ConsensusResult], cases: Sequence[str] | None) -> list[str]:
@@ -108,15 +142,20 @@ def _matchable(result: ConsensusResult) -> tuple[pd.DataFrame, pd.DataFrame]:
     return features.assign(key=keys, name=names)[reasons == ""], left_out[reasons != ""]
 
 
-def _align(name: str, result: ConsensusResult, case: str) -> AlignedStudy:
+def _align(
+    name: str, result: ConsensusResult, case: str, interaction: Sides | None
+) -> AlignedStudy:
     compared, reference = _sides(result)
     sign = 1 if case == compared else -1
+    if interaction is not None and _interaction_sides(result) != interaction:
+        sign = -sign
     taxa, left_out = _matchable(result)
     return AlignedStudy(
         name=name,
         result=result,
         case=case,
         control=reference if case == compared else compared,
+        interaction=interaction,
         sign=sign,
         taxa=taxa.assign(log2_fold_change=sign * taxa["log2_fold_change"], study=name),
         dropped=pd.concat([result.dropped, left_out]).assign(study=name),
@@ -129,7 +168,8 @@ def align_studies(
     named = by_name(results, names)
     _require_comparable(named)
     require_different_samples(named)
+    interaction = _shared_interaction(named)
     return [
-        _align(name, result, case)
+        _align(name, result, case, interaction)
         for (name, result), case in zip(named.items(), _cases(named, cases), strict=True)
     ]

@@ -113,6 +113,17 @@ def _side_name(labels: Iterable[str]) -> str:
     return " / ".join(dict.fromkeys(labels))
 
 
+def _interaction_record(studies: list[AlignedStudy]) -> dict[str, str]:
+    sides = studies[0].interaction
+    if sides is None:
+        return {}
+    return {
+        "interaction": _side_name(str(study.result.run["interaction"]) for study in studies),
+        "interaction_compared": sides.compared,
+        "interaction_reference": sides.reference,
+    }
+
+
 def combine(
     results: Sequence[ConsensusResult],
     names: Sequence[str] | None,
@@ -138,6 +149,11 @@ def combine(
         studies=_study_table(studies, taxa),
         dropped=pd.concat([study.dropped for study in studies], ignore_index=True),
         run=run_record(
-            options, level=level, compared=case, reference=control, notes=_notes(studies)
+            options,
+            level=level,
+            compared=case,
+            reference=control,
+            notes=_notes(studies),
+            **_interaction_record(studies),
         ),
     )

@@ -8,17 +8,19 @@ import pandas as pd
 from ..consensus.run import consensus_of
 from ..results import ConsensusResult, CrossStudyResult
 from ..runtime.threads import using_threads
-from ..study.columns import label
+from ..study.cohort import build_cohort
+from ..study.column_types import find_quantities
+from ..study.columns import has_value, label, labelled_samples
 from ..study.errors import InputError, listing
-from ..study.inputs import align_inputs
+from ..study.inputs import Inputs, align_inputs
 from ..study.options import Options
-from ..study.study import study_of
+from ..study.study import Study, with_design
 from ..study.table import Table, describe_values
 from ..study.taxa import shared_names
 from ..study.taxonomy import read_lineages
 from .api import Tables, Taxonomies
 from .combination import combine
-from .splitting import StudyInput, split_studies
+from .splitting import Split, StudyInput, split_studies
 
 DEFAULT_LEVEL = "genus"
 
@@ -46,8 +48,50 @@ def _summed_by_name(
     return table.with_features(is_named).summed_by(new_ids.to_numpy()), left_out
 
 
+def _shared_quantities(split: Split, column: str, options: Options) -> set[str]:
+    """The columns that are numbers in every study, however few values one of them has."""
+    parts = [rows[has_value(rows[column])] for rows in split.metadata.values()]
+    for covariate in options.covariates:  # One that all studies lack is a mistake.
+        labelled_samples(pd.concat([rows[covariate] for rows in parts]))
+    return find_quantities(parts, [column], options)
+
+
+def _without_covariates(options: Options, left_out: list[str]) -> Options:
+    return replace(options, covariates=[c for c in options.covariates if c not in left_out])
+
+
+def _study_with_usable_covariates(
+    inputs: Inputs, column: str, options: Options, quantities: set[str]
+) -> Study:
+    """Leaves out the covariates that this study lacks, or that are constant in it."""
+    labelled = inputs.metadata[has_value(inputs.metadata[column])]
+    lacking = [name for name in options.covariates if not has_value(labelled[name]).any()]
+    options = _without_covariates(options, lacking)
+    cohort = build_cohort(inputs, [column], options)
+    constant = [
+        name for name in options.covariates if cohort.metadata[name].map(label).nunique() == 1
+    ]
+    options = _without_covariates(options, constant)
+    study = with_design(inputs, cohort, column, options, quantities)
+    notes = [
+        f"The covariate {name!r} has no value in this study, so it was left out here. This "
+        "study's effects are not adjusted for it."
+        for name in lacking
+    ]
+    notes += [
+        f"The covariate {name!r} is constant in this study, so it was left out here."
+        for name in constant
+    ]
+    return replace(study, design_notes=notes + study.design_notes)
+
+
 def _consensus_of_study(
-    name: str, given: StudyInput, metadata: pd.DataFrame, column: str, options: Options
+    name: str,
+    given: StudyInput,
+    metadata: pd.DataFrame,
+    column: str,
+    options: Options,
+    quantities: set[str],
 ) -> ConsensusResult:
     table = given.table
     level = options.level
@@ -60,7 +104,9 @@ def _consensus_of_study(
                 left_out.append(unnamed)
                 options = replace(options, level=None)
             inputs = align_inputs(table, metadata, [column], None, options)
-            result = consensus_of(study_of(inputs, column, options))
+            result = consensus_of(
+                _study_with_usable_covariates(inputs, column, options, quantities)
+            )
     except InputError as error:
         raise InputError(f"Study {name!r}: {error}") from error
     dropped = pd.concat([result.dropped, *left_out], ignore_index=True)
@@ -76,12 +122,13 @@ def run_one_study(
     taxonomy: Taxonomies,
     options: Options,
 ) -> ConsensusResult:
-    is_numeric = column in options.numeric
-    readers = split_studies(table, metadata, column, study_column, taxonomy, is_numeric)
+    split = split_studies(table, metadata, column, study_column, taxonomy, options)
+    quantities = _shared_quantities(split, column, options)
+    readers = split.readers
     name = label(study)
     if name not in readers:
         raise InputError(f"There is no study {name!r}. Choose one of {listing(readers, 20)}.")
-    return _consensus_of_study(name, readers[name](), metadata, column, options)
+    return _consensus_of_study(name, readers[name](), metadata, column, options, quantities)
 
 
 def run_studies(
@@ -92,11 +139,12 @@ def run_studies(
     taxonomy: Taxonomies,
     options: Options,
 ) -> CrossStudyResult:
-    is_numeric = column in options.numeric
-    readers = split_studies(table, metadata, column, study_column, taxonomy, is_numeric)
+    split = split_studies(table, metadata, column, study_column, taxonomy, options)
+    quantities = _shared_quantities(split, column, options)
+    readers = split.readers
     inputs = {name: read() for name, read in readers.items()}  # Bad values stop it before any run.
     results = [
-        _consensus_of_study(name, given, metadata, column, options)
+        _consensus_of_study(name, given, metadata, column, options, quantities)
         for name, given in inputs.items()
     ]
     # The other options are in each study's own record.

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ..runtime.arrays import Array
-from ..study.columns import as_labels, has_value, label, read_metadata, require_complete
+from ..study.columns import as_labels, has_value, label, require_complete
 from ..study.errors import InputError, listing
+from ..study.metadata import read_metadata
+from ..study.options import Options
 from ..study.table import Table, read_table, unique_text
 from .api import Tables, Taxonomies
 
@@ -18,6 +20,13 @@ from .api import Tables, Taxonomies
 class StudyInput(NamedTuple):
     table: Table
     taxonomy: pd.Series | pd.DataFrame | None
+
+
+class Split(NamedTuple):
+    """By study, in sorted order."""
+
+    readers: dict[str, Callable[[], StudyInput]]
+    metadata: dict[str, pd.DataFrame]
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -43,23 +52,23 @@ def _read_samples(
     return StudyInput(read_table(table), taxonomy)
 
 
-def _require_same_groups(cells: pd.Series, study_of: pd.Series, may_be_numeric: bool) -> None:
-    cells = cells[has_value(cells)]
+def _require_same_groups(values: pd.Series, study_of: pd.Series, may_be_numeric: bool) -> None:
+    values = values[has_value(values)]
     groups = {}
     for study in sorted(set(study_of)):
-        groups[study] = sorted(set(map(label, cells[study_of == study])))
+        groups[study] = sorted(set(map(label, values[study_of == study])))
         if len(groups[study]) < 2:
             raise InputError(
-                f"Study {study!r} has only one group in column {cells.name!r}: "
+                f"Study {study!r} has only one group in column {values.name!r}: "
                 f"{listing(groups[study])}. Filter its samples out of the table."
             )
-    if may_be_numeric and pd.to_numeric(cells.astype(object), errors="coerce").notna().all():
+    if may_be_numeric and pd.to_numeric(values.astype(object), errors="coerce").notna().all():
         return
     if len({tuple(labels) for labels in groups.values() if len(labels) == 2}) > 1:
         found = "; ".join(f"{study}: {listing(labels)}" for study, labels in groups.items())
         raise InputError(
-            f"The studies have different labels in column {cells.name!r} ({found}). Give the cases "
-            "one label in all studies, and the controls another."
+            f"The studies have different labels in column {values.name!r} ({found}). Give the "
+            "cases one label in all studies, and the controls another."
         )
 
 
@@ -69,9 +78,9 @@ def split_studies(
     column: str,
     study_column: str,
     taxonomy: Taxonomies,
-    may_be_numeric: bool,
-) -> dict[str, Callable[[], StudyInput]]:
-    """For each study, in sorted order, a function that reads its input."""
+    options: Options,
+) -> Split:
+    """No table is read until its study's reader is called."""
     tables = _as_list(table)
     taxonomies = _as_list(taxonomy)
     if not tables:
@@ -85,7 +94,8 @@ def split_studies(
         )
     ids_by_table = [_sample_ids(one_table) for one_table in tables]
     samples = pd.Index(np.concatenate(ids_by_table))
-    metadata = read_metadata(metadata, samples.unique().to_numpy(), [column, study_column])
+    named = [column, study_column, *options.design_columns]
+    metadata = read_metadata(metadata, samples.unique().to_numpy(), named)
     studies = as_labels(require_complete(metadata[study_column], "study column"))
     study_of = pd.Series(studies.as_text, metadata.index)
     if len(twice := samples[samples.duplicated()]):
@@ -109,8 +119,11 @@ def split_studies(
                 )
             chosen = study_of_sample == study
             readers[study] = partial(_read_samples, one_table, its_taxonomy, chosen)
-    _require_same_groups(metadata[column], study_of, may_be_numeric)
-    return {study: readers[study] for study in studies.levels}
+    _require_same_groups(metadata[column], study_of, column in options.numeric)
+    return Split(
+        readers={study: readers[study] for study in studies.levels},
+        metadata={study: metadata[study_of == study] for study in studies.levels},
+    )
 
 
 def study_names(
@@ -118,4 +131,5 @@ def study_names(
 ) -> list[str]:
     for one_table in _as_list(table):
         read_table(one_table)
-    return list(split_studies(table, metadata, column, study_column, taxonomy, True))
+    lenient = Options(numeric=[column])  # Its type is not known here.
+    return list(split_studies(table, metadata, column, study_column, taxonomy, lenient).readers)

@@ -23,7 +23,8 @@ from ..results.record import run_record
 from ..runtime.arrays import Array
 from ..runtime.threads import using_threads
 from ..study.checks import require_choice, require_whole
-from ..study.columns import has_value, read_variable
+from ..study.column_types import read_variable
+from ..study.columns import has_value
 from ..study.errors import InputError
 from ..study.options import Options, distinct_names
 from . import tables

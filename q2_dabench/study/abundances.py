@@ -45,8 +45,8 @@ class Abundances:
 
     @cached_property
     def shares(self) -> Rows:
-        counts, depths = self.counts, self.depths
-        return cache_if_small(derive(lambda rows: rows / depths, counts))
+        depths = self.depths  # The view must not hold `self`, which holds the view.
+        return cache_if_small(derive(lambda rows: rows / depths, self.counts))
 
     @cached_property
     def proportions(self) -> Array:
@@ -84,8 +84,8 @@ class Abundances:
     def aitchison_ranks(self) -> Rows:
         """Samples are first put in the rarest feature's order, which is that of all zeros."""
         rows = self.aitchison_rows
-        sample = self.present.sum(axis=1).argmin()
-        order = np.argsort(rows[sample : sample + 1][0])
+        rarest = self.present.sum(axis=1).argmin()
+        order = np.argsort(rows[rarest : rarest + 1][0])
         back = np.argsort(order)
         return cache_if_small(
             derive(lambda x: midranks(x.take(order, axis=1)).take(back, axis=1), rows)

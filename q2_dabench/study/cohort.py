@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,21 @@ import pandas as pd
 from ..runtime.arrays import Array
 from .abundances import Abundances
 from .checks import MAX_CELLS, require_at_most
-from .columns import labelled_samples
+from .columns import has_value
 from .errors import InputError, listing
 from .inputs import Inputs
 from .options import Options
 from .table import Table, describe_values
 from .taxonomy import collapse
+
+RARE_PREVALENCE = 0.1  # Nearing et al. describe a data set by its share of features under this.
+MEDIAN_OVER_MIN_DEPTH = 10  # By default, a sample needs a tenth of the median depth.
+
+
+class _Dropped(NamedTuple):
+    kind: str
+    id: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -47,21 +57,95 @@ def samples_needed(min_prevalence: float, samples: int) -> int:
     return max(int(np.ceil(min_prevalence * samples - 1e-9)), 1)
 
 
-def _depth_reasons(depths: Array, are_reads: bool, options: Options) -> tuple[list[str], float]:
-    """Why each sample is dropped (empty text if it stays), and the least depth allowed."""
-    least = np.median(depths) / 10 if options.min_depth is None else options.min_depth
-    least, rarefaction = (least, options.rarefaction_depth or 0) if are_reads else (0, 0)
+def _without_gaps(inputs: Inputs, columns: Sequence[str]) -> tuple[Inputs, list[_Dropped]]:
+    """A sample is named once, for the first of the columns in which it has a gap."""
+    is_complete = inputs.has_values_in(columns)
+    reasons: dict[str, str] = {}
+    for column in columns:
+        for sample in inputs.table.samples[~has_value(inputs.metadata[column])]:
+            reasons.setdefault(sample, f"no value in {column}")
+    dropped = [_Dropped("sample", sample, reason) for sample, reason in reasons.items()]
+    return inputs.with_samples(is_complete), dropped
 
-    def reason(depth: float) -> str:
-        if depth == 0:
-            return "empty after the prevalence filter"
-        if depth < least:
-            return f"too shallow: {depth:.0f} reads, under the minimum depth of {least:g}"
-        if depth < rarefaction:
-            return f"too shallow: {depth:.0f} reads, under the rarefaction depth of {rarefaction}"
-        return ""
 
-    return [reason(depth) for depth in depths], float(least)
+def _at_level(table: Table, lineages: pd.Series, level: str | None) -> tuple[Table, pd.Series]:
+    if level is None:
+        return table, lineages
+    table = collapse(table, lineages, level)
+    return table, pd.Series(table.features, index=table.features)
+
+
+def _rare_share(table: Table) -> float:
+    occurrences = table.occurrences[table.occurrences > 0]
+    if not len(occurrences):
+        return 0.0
+    return float(np.mean(occurrences < RARE_PREVALENCE * len(table.samples)))
+
+
+def _without_rare_features(table: Table, min_prevalence: float) -> tuple[Table, list[_Dropped]]:
+    needed = samples_needed(min_prevalence, len(table.samples))
+    is_common = table.occurrences >= needed
+    if not is_common.any():
+        raise InputError(
+            f"Nothing is left after filtering: no feature is present in {needed} of the "
+            f"{len(table.samples)} samples; the most is {table.occurrences.max()}. "
+            "Lower `min_prevalence`."
+        )
+    reason = f"present in under {needed} samples" if needed > 1 else "present in no sample"
+    dropped = [_Dropped("feature", feature, reason) for feature in table.features[~is_common]]
+    return table.with_features(is_common), dropped
+
+
+def _min_depth(table: Table, options: Options) -> float:
+    if options.min_depth is None:
+        return float(np.median(table.depths) / MEDIAN_OVER_MIN_DEPTH)
+    return float(options.min_depth)
+
+
+def _why_too_shallow(depth: float, min_depth: float, rarefaction_depth: int) -> str:
+    """Empty if the sample stays."""
+    if depth == 0:
+        return "empty after the prevalence filter"
+    if depth < min_depth:
+        return f"too shallow: {depth:.0f} reads, under the minimum depth of {min_depth:g}"
+    if depth < rarefaction_depth:
+        return f"too shallow: {depth:.0f} reads, under the rarefaction depth of {rarefaction_depth}"
+    return ""
+
+
+def _without_shallow_samples(
+    table: Table, min_depth: float, rarefaction_depth: int
+) -> tuple[Table, list[_Dropped]]:
+    reasons = [_why_too_shallow(depth, min_depth, rarefaction_depth) for depth in table.depths]
+    if all(reasons):
+        raise InputError(
+            f"Nothing is left after filtering: the deepest sample has {table.depths.max():.0f} "
+            "reads. Lower `min_depth` or `rarefaction_depth`."
+        )
+    dropped = [
+        _Dropped("sample", sample, reason)
+        for sample, reason in zip(table.samples, reasons, strict=True)
+        if reason
+    ]
+    return table.with_samples(np.array(reasons) == ""), dropped
+
+
+def _without_absent_features(table: Table) -> tuple[Table, list[_Dropped]]:
+    is_present = table.occurrences > 0
+    reason = "present only in dropped samples"
+    dropped = [_Dropped("feature", feature, reason) for feature in table.features[~is_present]]
+    return table.with_features(is_present), dropped
+
+
+def _check_size(table: Table) -> None:
+    if len(table.features) < 2:
+        raise InputError(
+            f"Only the feature {table.features[0]!r} is left after filtering, and one share of "
+            "a whole cannot change. Lower `min_prevalence`, or choose a lower `level`."
+        )
+    entries = len(table.features) * len(table.samples)
+    advice = "Raise `min_prevalence`, or set `level`."
+    require_at_most(entries, MAX_CELLS, "cells in the filtered table", advice)
 
 
 def _single_feature_note(table: Table) -> str:
@@ -74,68 +158,30 @@ def _single_feature_note(table: Table) -> str:
 
 
 def build_cohort(inputs: Inputs, columns: Sequence[str], options: Options) -> Cohort:
-    """Leave out unlabelled samples, collapse, filter by prevalence, then drop shallow samples."""
-    dropped = []
-    for column in columns:
-        labelled = labelled_samples(inputs.metadata[column])
-        dropped += [("sample", s, f"no value in {column}") for s in inputs.table.samples[~labelled]]
-        inputs = inputs.with_samples(labelled)
-    table = inputs.table
-    are_reads, note = describe_values(table)
-    table = table.rounded() if are_reads else table
-    lineages = inputs.lineages
-    if options.level is not None:
-        table = collapse(table, lineages, options.level)
-        lineages = pd.Series(table.features, index=table.features)
+    """Leave out samples with gaps, collapse, filter by prevalence, then drop shallow samples."""
+    inputs, incomplete = _without_gaps(inputs, [*columns, *options.droppable_columns])
+    are_reads, note = describe_values(inputs.table)
+    table = inputs.table.rounded() if are_reads else inputs.table
+    table, lineages = _at_level(table, inputs.lineages, options.level)
+    rare_share = _rare_share(table)
+    table, rare = _without_rare_features(table, options.min_prevalence)
 
-    rare_share = (
-        np.mean(table.occurrences[table.occurrences > 0] < 0.1 * len(table.samples))
-        if table.values.nnz
-        else 0
-    )
-    needed = samples_needed(options.min_prevalence, len(table.samples))
-    common = table.occurrences >= needed
-    if not common.any():
-        raise InputError(
-            f"Nothing is left after filtering: no feature is present in {needed} of the "
-            f"{len(table.samples)} samples; the most is {table.occurrences.max()}. "
-            "Lower `min_prevalence`."
-        )
-    rare = f"present in under {needed} samples" if needed > 1 else "present in no sample"
-    dropped += [("feature", feature, rare) for feature in table.features[~common]]
-    table = table.with_features(common)
+    min_depth = _min_depth(table, options) if are_reads else 0.0
+    rarefaction_depth = (options.rarefaction_depth or 0) if are_reads else 0
+    table, shallow = _without_shallow_samples(table, min_depth, rarefaction_depth)
+    table, absent = _without_absent_features(table)
+    _check_size(table)
+    if are_reads and not rarefaction_depth:
+        rarefaction_depth = int(table.depths.min())
 
-    reasons, min_depth = _depth_reasons(table.depths, are_reads, options)
-    deep = np.array([not reason for reason in reasons])
-    if not deep.any():
-        raise InputError(
-            f"Nothing is left after filtering: the deepest sample has {table.depths.max():.0f} "
-            "reads. Lower `min_depth` or `rarefaction_depth`."
-        )
-    dropped += [("sample", s, why) for s, why in zip(table.samples, reasons, strict=True) if why]
-    table = table.with_samples(deep)
-    seen = table.occurrences > 0
-    dropped += [("feature", f, "present only in dropped samples") for f in table.features[~seen]]
-    table = table.with_features(seen)
-    if len(table.features) < 2:
-        raise InputError(
-            f"Only the feature {table.features[0]!r} is left after filtering, and one share of "
-            "a whole cannot change. Lower `min_prevalence`, or choose a lower `level`."
-        )
-
-    cells, advice = (
-        len(table.features) * len(table.samples),
-        "Raise `min_prevalence`, or set `level`.",
-    )
-    require_at_most(cells, MAX_CELLS, "cells in the filtered table", advice)
-    depth = (options.rarefaction_depth or int(table.depths.min())) if are_reads else 0
+    dropped = pd.DataFrame(incomplete + rare + shallow + absent, columns=list(_Dropped._fields))
     return Cohort(
-        data=Abundances(table.values.toarray(), are_reads, depth, options.random_seed),
+        data=Abundances(table.values.toarray(), are_reads, rarefaction_depth, options.random_seed),
         features=table.features,
         lineages=lineages[table.features].to_numpy(),
-        metadata=inputs.metadata[deep],
-        dropped=pd.DataFrame(dropped, columns=["kind", "id", "reason"]).reset_index(drop=True),
+        metadata=inputs.metadata[inputs.metadata.index.isin(table.samples)],
+        dropped=dropped.reset_index(drop=True),
         min_depth=min_depth,
-        rare_share=float(rare_share),
+        rare_share=rare_share,
         notes=tuple(filter(None, [note, _single_feature_note(table)])),
     )

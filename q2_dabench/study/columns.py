@@ -1,7 +1,7 @@
-"""Metadata columns: found, typed and checked."""
+"""A metadata column as a variable: its labels, and its gaps."""
 
-import difflib
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 from numbers import Real
 
@@ -11,10 +11,8 @@ import pandas as pd
 from ..runtime.arrays import Array
 from .errors import InputError, listing
 from .options import Options
-from .table import unique_text
 
 MISSING_SPELLINGS = {"na", "n/a", "#n/a", "nan", "null", "missing", "not provided", "not collected"}
-MAX_CODES = 10  # Up to this many whole numbers could be group codes.
 
 
 @dataclass(frozen=True)
@@ -74,68 +72,29 @@ class Variable:
         return indicators[second] - indicators[first]
 
 
-def read_metadata(metadata: pd.DataFrame, samples: Array, named: list[str]) -> pd.DataFrame:
-    """The rows of the table's samples, in the table's order."""
-    if not isinstance(metadata, pd.DataFrame):
-        raise InputError("`metadata` must be a DataFrame, indexed by sample ID.")
-    for name in named:
-        _require_column(metadata, name)
-    rows = metadata.set_axis([str(name) for name in metadata.index])
-    rows = rows[rows.index.isin(samples)]
-    unique_text(rows.index, "sample IDs of the metadata")
-    if len(absent := pd.Index(samples).difference(rows.index)):
-        advice = _advice_on_absent(absent, metadata, none_match=rows.empty)
-        raise InputError(
-            f"Samples of the table are not in the metadata: {listing(absent)}. {advice}"
-        )
-    return rows.loc[samples]
+def has_value(column: pd.Series) -> Array:
+    return (column.notna() & (column.astype(str).str.strip() != "")).to_numpy()
 
 
-def _folded(text: str) -> str:
-    """What is left of a name without the differences that typing makes."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
-
-
-def _advice_on_absent(absent: pd.Index, metadata: pd.DataFrame, none_match: bool) -> str:
-    wanted = set(absent.map(_folded))
-    if near := [name for name in metadata.index if _folded(str(name)) in wanted]:
-        return (
-            f"It has {listing(near, 3)}, which differ by letter case or spaces. Spell them alike."
-        )
-    if not none_match:
-        return "Add them to the metadata, or filter them out of the table."
-    if holders := [name for name, cells in metadata.items() if absent[0] in set(cells.map(str))]:
-        return f"The IDs are in a column, not the index. Use `metadata.set_index({holders[0]!r})`."
-    return (
-        f"None match: the metadata has {listing(metadata.index, 3)}. Check that samples are the "
-        "rows of a DataFrame, or the columns of a BIOM table, and that IDs such as 001 were read "
-        "as text."
-    )
-
-
-def _require_column(metadata: pd.DataFrame, name: str) -> None:
-    if list(metadata.columns).count(name) > 1:
-        raise InputError(f"The metadata has several columns named {name!r}. Rename all but one.")
-    if name not in metadata.columns:
-        known = {str(column).casefold(): column for column in metadata.columns}
-        near = [known[match] for match in difflib.get_close_matches(str(name).casefold(), known)]
-        hint = (
-            f"Did you mean {listing(near)}?" if near else f"It has {listing(metadata.columns, 20)}."
-        )
-        formula = " Give one column name, not a formula." if set(str(name)) & set("~+*:") else ""
-        raise InputError(f"The metadata has no column {name!r}. {hint}{formula}")
-
-
-def has_value(cells: pd.Series) -> Array:
-    return (cells.notna() & (cells.astype(str).str.strip() != "")).to_numpy()
-
-
-def labelled_samples(cells: pd.Series) -> Array:
+def labelled_samples(column: pd.Series) -> Array:
     """Which samples have a value. Some must."""
-    labelled = has_value(cells)
+    labelled = has_value(column)
     if not labelled.any():
-        raise InputError(f"Column {cells.name!r} has no value for any sample of the table.")
+        raise InputError(f"Column {column.name!r} has no value for any sample of the table.")
     return labelled
+
+
+def require_complete(column: pd.Series, role: str, options: Options | None = None) -> pd.Series:
+    """Give the `options` if the column is one of their `design_columns`."""
+    if len(gaps := column.index[~has_value(column)]):
+        without_them = "filter those samples out of the table"
+        if options is not None and "drop_incomplete" in options.offered:
+            without_them = "set `drop_incomplete` to go on without those samples"
+        raise InputError(
+            f"The {role} {column.name!r} has no value for {len(gaps)} samples: {listing(gaps)}. "
+            f"Fill the gaps, {without_them}, or leave out the {role}."
+        )
+    return column
 
 
 def label(value: object) -> str:
@@ -145,77 +104,47 @@ def label(value: object) -> str:
     return str(value)
 
 
-def as_labels(cells: pd.Series) -> Variable:
-    text = [label(cell) for cell in cells]
-    levels = sorted(set(text))
-    spellings: dict[str, list[str]] = {}
-    for level in levels:
-        spellings.setdefault(_folded(level), []).append(level)
-    if clashes := [level for group in spellings.values() if len(group) > 1 for level in group]:
+def folded(text: str) -> str:
+    """What is left of a name without the differences that typing makes."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+
+
+def _require_one_spelling_each(name: str, levels: list[str]) -> None:
+    spellings = Counter(map(folded, levels))
+    if clashes := [level for level in levels if spellings[folded(level)] > 1]:
         raise InputError(
-            f"Column {cells.name!r} has labels that differ only by letter case, spaces, a final "
-            "full stop or Unicode form: "
-            f"{listing(clashes)}. Spell each label one way, or give them clearly different names."
+            f"Column {name!r} has labels that differ only by letter case, spaces, a final full "
+            f"stop or Unicode form: {listing(sorted(clashes, key=folded))}. Spell each label one "
+            "way, or give them clearly different names."
         )
+
+
+def as_labels(column: pd.Series) -> Variable:
+    """Levels are sorted as text, or as numbers if all are."""
+    text = [label(value) for value in column]
+    levels = sorted(set(text))
+    _require_one_spelling_each(column.name, levels)
     numbers = pd.to_numeric(pd.Series(levels, dtype=object), errors="coerce")
     if numbers.notna().all():
         levels = [levels[i] for i in np.argsort(numbers.to_numpy(), kind="stable")]
-    return Variable(cells.name, pd.Index(levels, dtype=object).get_indexer(text), tuple(levels))
+    return Variable(column.name, pd.Index(levels, dtype=object).get_indexer(text), tuple(levels))
 
 
-def read_variable(cells: pd.Series, options: Options) -> Variable:
-    """Groups or numbers, as the user states or as the values leave no doubt."""
-    name = cells.name
-    if _is_declared_labels(cells, options):
-        return as_labels(cells)
-    text = cells.map(label).astype(object)
-    numbers = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float)
-    is_number, distinct = np.isfinite(numbers), text.nunique()
-    strays = text[~is_number]
-    if name not in options.numeric and distinct <= 2:
-        return as_labels(cells)
-    if strays.empty:
-        whole = np.all(numbers == np.rint(numbers))
-        if whole and distinct <= MAX_CODES and name not in options.numeric:
-            raise InputError(
-                f"Column {name!r} holds the whole numbers {listing(as_labels(cells).levels, 10)}, "
-                "which could be groups or a score. Name it in `categorical` or in `numeric`."
-            )
-        return Variable(name, numbers)
-    looks_numeric = is_number | text.str.fullmatch(r"\s*[<>]?=?\s*-?[\d.,]+\s*%?").to_numpy(bool)
-    if name in options.numeric or looks_numeric.mean() >= 0.5:
-        raise InputError(
-            f"Column {name!r} holds numbers, apart from {listing(strays.unique())} (samples "
-            f"{listing(strays.index, 4)}). Write plain numbers with a decimal point, and leave "
-            "missing cells empty. If these are labels, name the column in `categorical`."
-        )
-    return read_labels(cells, options)
+def is_declared_labels(column: pd.Series, options: Options) -> bool:
+    by_type = isinstance(column.dtype, pd.CategoricalDtype) and column.name not in options.numeric
+    return column.name in options.categorical or by_type
 
 
-def _is_declared_labels(cells: pd.Series, options: Options) -> bool:
-    by_type = isinstance(cells.dtype, pd.CategoricalDtype) and cells.name not in options.numeric
-    return cells.name in options.categorical or by_type
-
-
-def read_labels(cells: pd.Series, options: Options) -> Variable:
+def read_labels(column: pd.Series, options: Options) -> Variable:
     """As `as_labels`, but `NA` could be a gap, and would tie unrelated samples together."""
-    spelled = cells[cells.astype(str).str.strip().str.casefold().isin(MISSING_SPELLINGS)]
-    if len(spelled) and not _is_declared_labels(cells, options):
+    spelled = column[column.astype(str).str.strip().str.casefold().isin(MISSING_SPELLINGS)]
+    if len(spelled) and not is_declared_labels(column, options):
         declare = (
             ", or name the column in `categorical`" if "categorical" in options.offered else ""
         )
         raise InputError(
-            f"Column {cells.name!r} has {listing(spelled.unique())} in {listing(spelled.index, 4)}"
+            f"Column {column.name!r} has {listing(spelled.unique())} in {listing(spelled.index, 4)}"
             ", which could be a label or a missing value. Empty those cells if they are missing. "
             f"Otherwise choose another label{declare}."
         )
-    return as_labels(cells)
-
-
-def require_complete(cells: pd.Series, role: str) -> pd.Series:
-    if len(gaps := cells.index[~has_value(cells)]):
-        raise InputError(
-            f"The {role} {cells.name!r} has no value for {len(gaps)} samples: {listing(gaps)}. "
-            f"Fill the gaps, filter those samples out of the table, or leave out the {role}."
-        )
-    return cells
+    return as_labels(column)

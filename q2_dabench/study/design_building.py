@@ -7,7 +7,8 @@ import pandas as pd
 
 from ..runtime.arrays import Array
 from .checks import MAX_CONTRASTS, MAX_GROUPS, require_at_most
-from .columns import Variable, label, read_labels, read_variable, require_complete
+from .column_types import settled_variable
+from .columns import Variable, label, read_labels, require_complete
 from .design import ONLY_PAIR, Design, Pair, nested_units
 from .design_checks import check_cells, check_groups, check_rank, check_units
 from .errors import InputError, listing
@@ -62,7 +63,7 @@ def read_units(metadata: pd.DataFrame, options: Options) -> tuple[Array | None, 
     def read(column: str | None, role: str) -> Variable | None:
         if column is None:
             return None
-        return read_labels(require_complete(metadata[column], role), options)
+        return read_labels(require_complete(metadata[column], role, options), options)
 
     subjects = read(options.subject, "subject column")
     clusters = read(options.cluster, "cluster column")
@@ -82,21 +83,22 @@ def read_units(metadata: pd.DataFrame, options: Options) -> tuple[Array | None, 
 def build_design(
     tested: Variable, metadata: pd.DataFrame, options: Options, dropped: int = 0
 ) -> Design:
-    """The design of the analysed samples. `dropped` is how many the filters left out."""
+    """The design of the analysed samples. `dropped` is how many the filters left out.
+
+    The types of the `metadata` are settled already, so that any subset of it is read alike.
+    """
     _require_one_role_each(tested.name, options)
     reference = reference_code(tested, options.reference, "reference")
     check_groups(tested, dropped)
     modifier = None
     modifier_pairs: tuple[Pair, ...] = (ONLY_PAIR,)
     if options.interaction is not None:
-        cells = require_complete(metadata[options.interaction], "interaction column")
-        modifier = read_variable(cells, options)
+        modifier = settled_variable(metadata[options.interaction])
         base = reference_code(modifier, options.interaction_reference, "interaction_reference")
         check_groups(modifier, dropped)
         modifier_pairs = _pairs(modifier, base, options.all_pairs)
     covariates = tuple(
-        read_variable(require_complete(metadata[name], "covariate"), options)
-        for name in sorted(options.covariates, key=str)
+        settled_variable(metadata[name]) for name in sorted(options.covariates, key=str)
     )
     pairs = _pairs(tested, reference, options.all_pairs)
     subjects, clusters = read_units(metadata, options)

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import biom
+import numpy as np
 import pandas as pd
 
 from ..runtime.arrays import Array
-from .columns import read_metadata
-from .errors import InputError
+from .columns import labelled_samples
+from .errors import InputError, listing
+from .metadata import read_metadata
 from .options import Options
 from .table import Table, read_table
 from .taxonomy import read_lineages
@@ -28,7 +30,21 @@ class Inputs:
         return read_lineages(self.taxonomy, self.table.features)
 
     def with_samples(self, chosen: Array) -> "Inputs":
+        if chosen.all():
+            return self
         return Inputs(self.table.with_samples(chosen), self.metadata[chosen], self.taxonomy)
+
+    def has_values_in(self, columns: Sequence[str]) -> Array:
+        """Which samples have no gap in any of the columns."""
+        is_complete = np.ones(len(self.metadata), bool)
+        for column in columns:
+            is_complete &= labelled_samples(self.metadata[column])
+        if not is_complete.any():
+            raise InputError(
+                f"No sample has a value in all of {listing(columns)}. Fill the gaps, or use fewer "
+                "columns."
+            )
+        return is_complete
 
 
 def align_inputs(

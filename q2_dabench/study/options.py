@@ -68,6 +68,11 @@ class Options:
         names = (self.interaction, *self.covariates, self.subject, self.cluster)
         return [name for name in names if name is not None]
 
+    @property
+    def droppable_columns(self) -> list[str]:
+        """Those in which a gap leaves the sample out, besides the tested one."""
+        return self.design_columns if self.drop_incomplete else []
+
     def __post_init__(self) -> None:
         for name in ("covariates", "categorical", "numeric"):
             object.__setattr__(self, name, distinct_names(getattr(self, name)))

@@ -1,6 +1,6 @@
 """A study: the user's input read, filtered and given a design. Every analysis starts here."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import biom
@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from .cohort import Cohort, build_cohort
-from .columns import Variable, labelled_samples, read_labels, read_variable
+from .column_types import find_quantities, settle_types, settled_variable
+from .columns import Variable, read_labels
 from .contrasts import Contrast, contrasts_of
 from .copies import check_copies
 from .design import Design
@@ -24,7 +25,7 @@ from .options import Options
 class Study:
     """Past this point, arrays are trusted."""
 
-    inputs: Inputs  # Before any filter.
+    inputs: Inputs  # Before any filter but `drop_incomplete`.
     cohort: Cohort
     design: Design
     options: Options
@@ -54,13 +55,14 @@ class OneGroup:
     design_notes: list[str]
 
 
-def _design_of(cohort: Cohort, column: str, options: Options) -> Design:
-    tested = read_variable(cohort.metadata[column], options)
-    return build_design(tested, cohort.metadata, options, cohort.samples_dropped)
-
-
-def _with_design(inputs: Inputs, cohort: Cohort, column: str, options: Options) -> Study:
-    design = _design_of(cohort, column, options)
+def with_design(
+    inputs: Inputs, cohort: Cohort, column: str, options: Options, quantities: Collection[str] = ()
+) -> Study:
+    """`quantities` are the columns that a wider set of samples has shown to be numbers."""
+    inputs = inputs.with_samples(inputs.has_values_in(options.droppable_columns))
+    cohort = settle_types(cohort, [column], options, quantities)
+    tested = settled_variable(cohort.metadata[column])
+    design = build_design(tested, cohort.metadata, options, cohort.samples_dropped)
     notes = check_independence(cohort, design, options)
     notes += check_copies(inputs.table, cohort.metadata.index, design, options)
     return Study(inputs, cohort, design, options, notes + overlap_notes(design))
@@ -69,7 +71,7 @@ def _with_design(inputs: Inputs, cohort: Cohort, column: str, options: Options) 
 def _check_real_labels(inputs: Inputs, column: str, options: Options) -> list[str]:
     """Random labels are independent by construction, and would hide what the real ones suffer."""
     try:
-        cohort = build_cohort(inputs, [column], options)
+        cohort = settle_types(build_cohort(inputs, [column], options), [], options)
         design = build_design(
             read_labels(cohort.metadata[column], options), cohort.metadata, options
         )
@@ -87,7 +89,7 @@ def _units_of(cohort: Cohort, options: Options) -> Design:
 
 def study_of(inputs: Inputs, column: str, options: Options) -> Study:
     """Filter input that is already read, and build the design of `column`."""
-    return _with_design(inputs, build_cohort(inputs, [column], options), column, options)
+    return with_design(inputs, build_cohort(inputs, [column], options), column, options)
 
 
 def read_study(
@@ -117,7 +119,7 @@ def read_studies(
     for column in columns:
         others = [other for other in (*columns, *options.covariates) if other != column]
         adjusted = replace(options, covariates=others)
-        studies.append(_with_design(inputs, cohort, column, adjusted))
+        studies.append(with_design(inputs, cohort, column, adjusted))
     return studies
 
 
@@ -131,13 +133,15 @@ def read_one_group(
 ) -> OneGroup:
     """By default the largest group of `column`. The filters see its samples only."""
     inputs = read_inputs(table, metadata, [column], taxonomy, options)
-    labelled = labelled_samples(inputs.metadata[column])
+    labelled = inputs.has_values_in([column, *options.droppable_columns])
     groups = read_labels(inputs.metadata[column][labelled], options)
     largest = np.bincount(groups.values).argmax()
     code = largest if group is None else find_level(groups, group, "group")
     chosen = ~labelled  # These stay for now, so that the cohort names them as left out.
     chosen[labelled] = groups.values == code
     cohort = build_cohort(inputs.with_samples(chosen), [column], options)
+    quantities = find_quantities([inputs.metadata[labelled]], [], options)
+    cohort = settle_types(cohort, [], options, quantities)
     notes = _check_real_labels(inputs, column, options)
     notes += check_copies(inputs.table, cohort.metadata.index, _units_of(cohort, options), options)
     spans_clusters = False

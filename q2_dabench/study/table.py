@@ -11,14 +11,15 @@ from ..runtime.arrays import Array
 from .errors import InputError, listing
 
 MAX_READS = 1e9  # A sample with more holds cells or copies per gram, not reads.
-LARGEST_PERCENT_TOTAL = 101
+MAX_PERCENT_TOTAL = 101  # Percentages, with room for their rounding.
+EQUAL_TOTALS = 0.01  # Sequencing never gives totals that all lie within this share of the largest.
 # The BIOM ID of a table that was scaled by loads. Its totals alone could pass for reads.
 ABSOLUTE_TABLE_ID = "q2-dabench absolute abundances"
 
 
 @dataclass(frozen=True)
 class Table:
-    values: sparse.csr_matrix
+    values: sparse.csr_matrix  # Features by samples, with no stored zeros.
     features: Array
     samples: Array
     is_absolute: bool = False
@@ -29,6 +30,7 @@ class Table:
 
     @property
     def occurrences(self) -> Array:
+        """Per feature, how many samples have it."""
         return np.diff(self.values.indptr)
 
     def with_samples(self, chosen: Array) -> "Table":
@@ -68,25 +70,34 @@ def _frame_values(frame: pd.DataFrame) -> sparse.csr_matrix:
         ) from error
 
 
+def _require_abundances(values: sparse.csr_matrix, features: Array, samples: Array) -> None:
+    invalid = np.flatnonzero(~np.isfinite(values.data) | (values.data < 0))
+    if len(invalid):
+        entries = values.tocoo()
+        first = invalid[0]
+        raise InputError(
+            f"The table has {len(invalid)} negative or non-finite values, such as "
+            f"{entries.data[first]:g} for feature {features[entries.row[first]]!r} in sample "
+            f"{samples[entries.col[first]]!r}. Give untransformed counts, with 0 for absence."
+        )
+
+
 def read_table(table: biom.Table | pd.DataFrame) -> Table:
     if isinstance(table, biom.Table):
         values = sparse.csr_matrix(table.matrix_data, dtype=float)
-        features, samples = table.ids("observation"), table.ids("sample")
+        features = table.ids("observation")
+        samples = table.ids("sample")
     elif isinstance(table, pd.DataFrame):
-        values, features, samples = _frame_values(table), table.columns, table.index
+        values = _frame_values(table)
+        features = table.columns
+        samples = table.index
     else:
         raise InputError(f"The table is a {type(table).__name__}. Give a biom.Table or DataFrame.")
-    features, samples = unique_text(features, "feature IDs"), unique_text(samples, "sample IDs")
+    features = unique_text(features, "feature IDs")
+    samples = unique_text(samples, "sample IDs")
     if not len(features) or not len(samples):
         raise InputError(f"The table is empty: {len(samples)} samples, {len(features)} features.")
-    invalid = np.flatnonzero(~np.isfinite(values.data) | (values.data < 0))
-    if len(invalid):
-        cells, first = values.tocoo(), invalid[0]
-        raise InputError(
-            f"The table has {len(invalid)} negative or non-finite values, such as "
-            f"{cells.data[first]:g} for feature {features[cells.row[first]]!r} in sample "
-            f"{samples[cells.col[first]]!r}. Give untransformed counts, with 0 for absence."
-        )
+    _require_abundances(values, features, samples)
     is_absolute = isinstance(table, biom.Table) and table.table_id == ABSOLUTE_TABLE_ID
     ordered = Table(values, features, samples, is_absolute).with_features(np.argsort(features))
     ordered = ordered.with_samples(np.argsort(samples))
@@ -110,6 +121,7 @@ def describe_values(table: Table) -> tuple[bool, str]:
     if np.all(table.values.data == np.rint(table.values.data)):
         return True, ""
     # Per-million and percentage tables have fractions and one total for all samples.
-    if np.median(depths) <= LARGEST_PERCENT_TOTAL or np.ptp(depths) < 0.01 * depths.max():
+    has_one_total = np.ptp(depths) < EQUAL_TOTALS * depths.max()
+    if has_one_total or np.median(depths) <= MAX_PERCENT_TOTAL:
         return False, f"The table holds proportions, not read counts.{relative}"
     return True, "The table has fractional counts. They were rounded to whole reads."

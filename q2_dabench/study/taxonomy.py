@@ -16,6 +16,7 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _RANK_OF_LETTER = {level[0]: rank for rank, level in enumerate(LEVELS)} | {"k": 0}
+_BELOW_SPECIES = len(LEVELS)  # The rank of any other prefix, such as MetaPhlAn's `t__`.
 
 
 def _rank_columns(taxonomy: pd.DataFrame) -> dict[int, str]:
@@ -43,8 +44,8 @@ def _joined_ranks(taxonomy: pd.DataFrame) -> pd.Series:
     parts = []
     for rank in range(max(columns) + 1):
         prefix = f"{LEVELS[rank][0]}__"
-        cells = taxonomy[columns[rank]] if rank in columns else pd.Series("", taxonomy.index)
-        names = cells.astype(object).fillna("").astype(str).str.strip()
+        column = taxonomy[columns[rank]] if rank in columns else pd.Series("", taxonomy.index)
+        names = column.astype(object).fillna("").astype(str).str.strip()
         parts.append([prefix + _PREFIX.sub("", name) for name in names])
     return pd.Series(list(map(";".join, zip(*parts, strict=True))), taxonomy.index)
 
@@ -68,8 +69,9 @@ def _ranks(lineage: str) -> dict[int, str]:
     for position, part in enumerate(re.split(r"\s*[;|]\s*", lineage.strip())):
         prefix = _PREFIX.match(part)
         letter = prefix and prefix.group(1)
+        rank = _RANK_OF_LETTER.get(letter, _BELOW_SPECIES) if letter else position
         if part:
-            ranks[_RANK_OF_LETTER.get(letter, len(LEVELS)) if letter else position] = part
+            ranks[rank] = part
     return ranks
 
 
@@ -80,15 +82,15 @@ def collapse(table: Table, lineages: pd.Series, level: str) -> Table:
             f"The taxonomy has no lineage for {listing(unknown)}, so they cannot be collapsed to "
             f"{level}. Add them to it, or filter them out of the table."
         )
-    depth = LEVELS.index(level)
+    lowest = LEVELS.index(level)
     parsed = {lineage: _ranks(lineage) for lineage in lineages.unique()}
-    if not any(depth in ranks for ranks in parsed.values()):
+    if not any(lowest in ranks for ranks in parsed.values()):
         raise InputError(
             f"No lineage reaches the {level} level; one is {lineages.iloc[0]!r}. "
             "Choose a higher `level`."
         )
     names = {
-        lineage: ";".join(ranks.get(rank, "__") for rank in range(depth + 1))
+        lineage: ";".join(ranks.get(rank, "__") for rank in range(lowest + 1))
         for lineage, ranks in parsed.items()
     }
     return table.summed_by(lineages.map(names).to_numpy())
@@ -103,8 +105,7 @@ def _plain_name(part: str) -> str:
 
 def taxon_name(lineage: str, level: str) -> str:
     """The name at a rank, as all databases share it, apart from case. Empty if it has none."""
-    ranks, depth = _ranks(lineage), LEVELS.index(level)
-    name = _plain_name(ranks.get(depth, ""))
+    name = _plain_name(_ranks(lineage).get(LEVELS.index(level), ""))
     if level == "species" and " " not in name and name:  # Greengenes gives only the epithet.
         genus = taxon_name(lineage, "genus")
         name = genus and f"{genus} {name}"
@@ -117,7 +118,8 @@ def readable_name(lineage: str) -> str:
     named = {rank: name for rank, name in names.items() if not _PLACEHOLDER.search(name)}
     if not named:
         return ""
-    lowest, genus = max(named), LEVELS.index("genus")
+    lowest = max(named)
+    genus = LEVELS.index("genus")
     if lowest < genus and len(names) > 1:
         return f"{named[lowest]} ({LEVELS[lowest]})"
     if lowest > genus and genus in named and named[genus].strip("[]") not in named[lowest]:
