@@ -9,15 +9,13 @@ import pandas as pd
 from ..runtime.arrays import Array
 from ..study.columns import as_labels
 from ..study.design_building import read_units
-from ..study.errors import InputError, listing
+from ..study.errors import listing
 from ..study.inputs import align_inputs
 from ..study.options import Options
 from ..study.table import Table, describe_values, read_table
 from ..study.taxonomy import collapse, readable_name
 from .matching import taxon_keys
 from .settings import MIN_MEASURED, MIN_SUBJECTS
-
-ADVICE_ON_CATEGORICAL = ", or name the column in `categorical`"
 
 
 def unit_name(options: Options) -> str:
@@ -68,12 +66,7 @@ class Profiles:
         return as_labels(self.metadata[column]).values
 
     def subjects_and_clusters(self, options: Options) -> tuple[Array | None, Array | None]:
-        try:
-            return read_units(self.metadata, options)
-        except InputError as error:
-            if "categorical" in options.offered:
-                raise
-            raise InputError(str(error).replace(ADVICE_ON_CATEGORICAL, "")) from None
+        return read_units(self.metadata, options)
 
     def why_too_few(self, options: Options) -> str:
         """Why these measured samples cannot train and test a model. Empty if they can."""
