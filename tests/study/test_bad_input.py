@@ -4,11 +4,13 @@ import biom
 import numpy as np
 import pytest
 
+from q2_dabench import InputError
+
 from ..helpers import QUICK, make_study, run
 
 
 def refused(table, metadata, *fragments, **options):
-    with pytest.raises(ValueError) as error:
+    with pytest.raises(InputError) as error:
         run(table, metadata, **QUICK | options)
     for fragment in fragments:
         assert fragment in str(error.value)
@@ -134,3 +136,27 @@ def test_text_and_repeated_ids_in_the_table(study):
     table, metadata = study
     refused(table.assign(taxonomy="x"), metadata, "'taxonomy'", "not numbers")
     refused(table.rename(columns={"f001": "f002"}), metadata, "'f002'", "more than once")
+
+
+SAMPLE = np.arange(30)
+
+
+@pytest.mark.parametrize(
+    "values, options, fragments",
+    [
+        ("one", {"interaction": "x"}, ["'x' has only the value 'one'"]),
+        (["u"] * 28 + ["v"] * 2, {"interaction": "x"}, ["under three", "'v' (2)"]),
+        (SAMPLE < 10, {"interaction": "x"}, ["combinations", "'b' with 'True' (0)"]),
+        (np.maximum(SAMPLE, 14) / 3, {"interaction": "x"}, ["group 'a'", "no slope"]),
+        (0, {"interaction": "group"}, ["two roles"]),
+        (0, {"interaction_reference": "u"}, ["no `interaction`"]),
+        (0, {"interaction": "site", "interaction_reference": "u"}, ["'u'", "'north', 'south'"]),
+        (0, {"interaction": "age", "interaction_reference": 1}, ["`interaction_reference`"]),
+        ([None] + ["u"] * 29, {"interaction": "x"}, ["interaction column", "`drop_incomplete`"]),
+        ([None] + ["u"] * 29, {"cluster": "x"}, ["cluster column", "`drop_incomplete`"]),
+        (SAMPLE // 2, {"subject": "x", "cluster": "site"}, ["several clusters of 'site'"]),
+        (SAMPLE // 15, {"cluster": "x"}, ["too few independent units", "`cluster`"]),
+    ],
+)
+def test_bad_interactions_and_clusters(study, values, options, fragments):
+    refused(study[0], study[1].assign(x=values), *fragments, **options)

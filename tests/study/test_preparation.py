@@ -149,3 +149,17 @@ def test_collapsing_comes_before_the_prevalence_filter():
 )
 def test_readable_names(lineage, name):
     assert readable_name(lineage) == name
+
+
+@pytest.mark.parametrize("prefix", ["", "g__"])
+def test_a_column_per_rank_gives_the_result_of_the_lineages(prefix):
+    table, metadata = make_study()
+    genera = [f"G{i % 20}" if i % 7 else "" for i in range(80)]
+    lineages = pd.Series([f"d__B;p__P;c__;o__O;f__F;g__{name}" for name in genera], table.columns)
+    ranks = {"GENUS": [prefix + name if name else None for name in genera], "order": "O"}
+    ranks |= {"Kingdom": "k__B", "Confidence": 0.9, "Family": "F", "phylum": "P"}
+    left, right = (
+        run(table, metadata, taxonomy=taxonomy, level="genus", **QUICK)
+        for taxonomy in (lineages, pd.DataFrame(ranks, table.columns))
+    )
+    assert_same_result(left, right)

@@ -111,3 +111,27 @@ def test_na_is_not_taken_for_one_subject(analysis):
 def test_absolute_and_relative_results_are_not_pooled():
     with pytest.raises(InputError, match="Only 'study 2' tested absolute"):
         q.combine_studies([clean("consensus"), clean("absolute consensus")])
+
+
+@pytest.mark.parametrize("option", ["methods", "rule", "engine", "alpha", "rarefaction_depth"])
+def test_an_unused_option_is_refused_and_not_recorded(option):
+    with pytest.raises(TypeError, match=option):
+        q.permanova(*small_study(), "group", **{option: None})
+    assert option not in clean("permanova").run
+
+
+def test_odd_labels_of_the_design_change_no_number():
+    table, metadata = small_study()
+    mice = np.arange(32) // 2
+    plain = metadata.assign(mouse=mice, cage=mice // 2)
+    odd = metadata.assign(
+        mouse=[f"O'Neil {mouse:02}" for mouse in mice],
+        cage=[f"1e{mouse // 2}" for mouse in mice],
+        site=metadata["site"].map({"north": "001", "south": "对照"}),
+    )
+    design = {"subject": "mouse", "cluster": "cage", "interaction": "site", "methods": ["linda"]}
+    expected, result = (
+        q.consensus_differential_abundance(table, rows, "group", **design) for rows in (plain, odd)
+    )
+    assert_same_numbers(result, expected)
+    assert result.run["interaction_levels"] == ["001", "对照"]

@@ -1,5 +1,7 @@
 """What must hold for any table, however odd."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,6 +49,11 @@ def degenerate_tables(draw, samples):
     )
     cells = draw(arrays(int, (samples, draw(st.integers(2, 8))), elements=counts))
     return pd.DataFrame(cells, [f"s{i:03}" for i in range(samples)]).add_prefix("f")
+
+
+def assert_refused_for_the_table(error):
+    """The metadata and the options are sound, so only too little data is a reason."""
+    assert re.search("left|under three|only the|zero|[Tt]oo few|at least two|copies", str(error))
 
 
 def assert_probabilities(result):
@@ -106,7 +113,8 @@ def test_no_method_crashes_a_run_on_a_degenerate_table(table, adjusted):
 def test_no_analysis_crashes_on_a_degenerate_table(tmp_path, name, table):
     try:
         result = ANALYSES[name](table, small_study()[1], "group")
-    except InputError:
+    except InputError as error:
+        assert_refused_for_the_table(error)
         return
     assert_probabilities(result)
     if name not in ("simulate", "characterise"):
@@ -121,7 +129,9 @@ def test_simulators_keep_the_depths_of_any_table(table, simulator, sparsity, eff
         drawn = q2_dabench.simulate(
             table, make_study((4, 4))[1], "group", simulator=simulator, **settings
         )
-    except InputError:
+    except InputError as error:
+        assert_refused_for_the_table(error)
+        assert not table.all(axis=None), "a table without zeros is a valid template"
         return
     depths = table.sum(axis=1)
     assert sorted(drawn.tables[0].sum("sample")) == sorted(depths[depths > 0])
