@@ -10,6 +10,7 @@ from ..runtime.arrays import Array
 
 MIN_DENSITY = 0.5  # Of the numbers from the first code to the last, half may be unused.
 MAX_DISTINCT_SHARE = 0.75  # Values per sample. With more, most batches would be single samples.
+MIN_RELATIVE_SIZE = 0.25  # Batches are of similar size. Rarer values are a quantity's thin tail.
 ROUND_BASE = 100  # Numbering starts just above a multiple of it: at 1, 101 or 2301.
 MAX_FIRST_CODE = 5  # Above that base. The first few plates may be missing.
 YEARS = range(1900, 2100)
@@ -75,14 +76,16 @@ def _are_dates(distinct: Array) -> bool:
     return False
 
 
-def _are_numbered_in_turn(distinct: Array, samples: int) -> bool:
+def _are_numbered_in_turn(numbers: Array) -> bool:
+    distinct, sizes = np.unique(numbers, return_counts=True)
+    distinct = distinct[sizes >= MIN_RELATIVE_SIZE * np.median(sizes)]
     first = int(distinct[0])
     last = int(distinct[-1])
     if first < 0 or (first in YEARS and last in YEARS):
         return False
     starts_at_base = first % ROUND_BASE <= MAX_FIRST_CODE
     is_dense = len(distinct) >= MIN_DENSITY * (last - first + 1)
-    is_repeated = len(distinct) <= MAX_DISTINCT_SHARE * samples
+    is_repeated = len(distinct) <= MAX_DISTINCT_SHARE * len(numbers)
     return starts_at_base and is_dense and is_repeated
 
 
@@ -95,6 +98,6 @@ def why_codes(name: str, numbers: Array) -> str:
         return ""
     if _is_named_as_code(name):
         return "the column is named like a code"
-    if _are_numbered_in_turn(distinct, len(numbers)):
+    if _are_numbered_in_turn(numbers):
         return "they are numbered in turn, and repeat"
     return ""

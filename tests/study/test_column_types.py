@@ -78,3 +78,8 @@ def test_a_subset_with_few_ages_does_not_stop_a_run():
         table, metadata, "group", covariates=["age"], sample_sizes=[12], **quick
     )
     assert set(result.summary["samples"]) == {12}
+
+
+def test_a_few_children_do_not_make_adult_ages_look_numbered():
+    ages = pd.Series([2, 6, 7, 9, *repeated("x", range(18, 80))], name="x")
+    assert not read_variable(ages, TYPES_OFFERED).levels
