@@ -54,3 +54,21 @@ def test_unlike_results_are_not_pooled_but_can_be_compared():
         with pytest.raises(q.InputError, match=message):
             q.combine_studies([first, other])
         assert list(q.compare_methods([first, other]).datasets["samples"]) == [40, 40]
+
+
+def test_results_that_record_no_interaction_still_combine():
+    results = [interaction_in(seed, interaction=None) for seed in (0, 1)]
+    older = [
+        replace(result, run={k: v for k, v in result.run.items() if "interaction" not in k})
+        for result in results
+    ]
+    assert q.combine_studies(older).features.equals(q.combine_studies(results).features)
+
+
+def test_clusters_apply_within_each_study():
+    table, metadata = make_studies()
+    metadata["cage"] = np.arange(120) % 40 // 2  # The numbers start anew in each study.
+    options = {"cluster": "cage", **FAST}
+    pooled = q.cross_study_consistency(table, metadata, "group", study_column="study", **options)
+    alone = run(table[metadata["study"] == "s1"], metadata, **options)
+    assert list(pooled.effects.query("study == 's1'")["se"]) == list(alone.features["se"])
