@@ -17,7 +17,6 @@ class Gap:
 
 
 ORIGINAL_LACKS = Gap(only_here=False)
-ONLY_HERE = Gap(only_here=True)
 FEATURE_MODEL_LACKS = Gap(
     only_here=False,
     detail="`fitFeatureModel` takes two groups and nothing else. metagenomeSeq's `fitZig` takes "
@@ -230,8 +229,7 @@ LATER_METHODS = (
         citation="lin2024",
         original="ANCOMBC 2.6.1",
         effect_unit="ln fold change",
-        interaction=ONLY_HERE,
-        blocks=ONLY_HERE,
+        blocks="random",
     ),
     Method(
         "linda",

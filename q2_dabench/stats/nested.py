@@ -11,7 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from ..runtime.arrays import Array
-from ..runtime.blocks import Derived, Rows, per_row
+from ..runtime.blocks import Rows
+from ..runtime.threads import over_rows
 from .linear import Estimates, LinearFit, solve_moments
 from .mixed import MIN_CURVATURE, RELATIVE_STEP, THETA_OFFSET, Strata, membership, stratify
 from .nested_search import FLAT, Reduced, fill_fits, fill_subject_sums, improve_ratios
@@ -174,7 +175,7 @@ def fit_nested(
     strata = stratify(y, x, nesting.subjects, seen)
     ratios = np.full((len(y), 2), np.nan) if start is None else start.copy()
 
-    def fit_rows(rows: slice | Array) -> tuple[Array, ...]:
+    def fit_rows(rows: slice) -> tuple[Array, ...]:
         values = y[rows]
         mask = np.ones(values.shape, bool) if seen is None else seen[rows]
         block = Strata(strata.moments[rows], strata.sizes, strata.subjects[rows])
@@ -190,6 +191,7 @@ def fit_nested(
             outermost_units = np.count_nonzero(nesting.in_cluster @ data.sums[:, :, q].T, axis=0)
         return best, moments, deviances, outermost_units
 
-    best, moments, deviances, units = per_row(lambda fits: fits, Derived(fit_rows, y.shape))
+    blocks = over_rows(fit_rows, *y.shape)
+    best, moments, deviances, units = map(np.concatenate, zip(*blocks, strict=True))
     is_identified = (units > 1) & (strata.n_subjects < strata.n_samples)
     return NestedFit(best, moments, deviances, strata.n_samples, is_identified)

@@ -10,7 +10,7 @@ from ..support.data import UNFILTERED
 
 RANK_AND_T = {"t-test-rare", "wilcoxon-clr", "wilcoxon-rare"}
 NO_COVARIATES = RANK_AND_T | {"lefse", "metagenomeseq"}
-NO_SUBJECTS = {"corncob", "lefse", "metagenomeseq", "ancom-bc", "ancom-bc2"}
+NO_SUBJECTS = {"corncob", "lefse", "metagenomeseq", "ancom-bc"}
 ONLY_PAIRED = RANK_AND_T | {"aldex2", "deseq2", "edger"}
 
 

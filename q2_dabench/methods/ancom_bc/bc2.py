@@ -1,7 +1,7 @@
 """ANCOM-BC2: as ANCOM-BC with zeros as missing values, and a check on what that does.
 
 Paper: Lin and Peddada (2024), doi:10.1038/s41592-023-02092-7.
-Original: `ancombc2` of ANCOMBC 2.6.1, with fixed effects, no filter and no structural zeros.
+Original: `ancombc2` of ANCOMBC 2.6.1, with no filter and no structural zeros.
 
 Model. For feature i in the samples j that have it, with theta the sampling fraction,
 
@@ -12,10 +12,15 @@ s0 the 5th percentile of the first term over the features, a t-test uses the var
 
     (sandwich SE + SE of the bias)^2 + s0.
 
+With subjects or clusters, each fit is by REML with a random intercept per level. Its SE replaces
+the sandwich's, and the df are Satterthwaite's. As in the original, the check on pseudocounts still
+uses least squares.
+
 Departures: q is Benjamini and Hochberg's, where the original's default is Holm's. A feature with
 no estimate stays in the family with p = 1, as in the original, but casts no vote.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,13 +29,16 @@ from scipy import sparse
 
 from ...runtime.arrays import Array
 from ...runtime.blocks import derive, from_sparse
-from ...stats.linear import contrast_variance, invert, least_squares, weighted_gram
+from ...stats.estimability import is_estimable
+from ...stats.linear import Estimates, contrast_variance, invert, least_squares, weighted_gram
+from ...stats.nested import Nesting
 from ...stats.pvalues import student_p
 from ...study.abundances import Abundances
 from ...study.design import Design
 from ...study.options import Options
-from ..outcome import Outcome, from_p
+from ..outcome import Outcome, from_estimates, from_p
 from .bias import corrected, sandwich
+from .random_intercepts import MixedRegression, covariance_of, has_fit
 
 # The original's settings. Its alternating fit stops early, so the numbers depend on them.
 MAX_ROUNDS = 20
@@ -66,6 +74,10 @@ def _covariance(residuals: sparse.csr_matrix, x: Array) -> Array:
     return sandwich(residuals.power(2), x, PER_MISSING_SAMPLE * missing[:, None, None])
 
 
+def _fitted_sums(present: sparse.csr_matrix, x: Array, coefficients: Array) -> Array:
+    return np.sum(present.T @ coefficients * x, axis=1)
+
+
 class _Regression:
     """Each feature on the samples where it is present, given the samples' offsets."""
 
@@ -82,22 +94,11 @@ class _Regression:
         cross = self.cross - self.present @ (self.x * offsets[:, None])
         return np.einsum("fij,fj->fi", self.inverse, cross)
 
-    def fitted_sums(self, coefficients: Array) -> Array:
-        return np.sum(self.present.T @ coefficients * self.x, axis=1)
-
-    def alternate(self) -> tuple[Array, Array]:
-        offsets = np.zeros(len(self.x))
+    def update(self, offsets: Array) -> tuple[Array, Array]:
+        """The coefficients, and the offsets that they leave."""
         coefficients = self.coefficients(offsets)
-        for _ in range(MAX_ROUNDS):
-            update = self.coefficients(offsets)
-            residual_sums = self.sample_sums - self.fitted_sums(update)
-            new_offsets = np.nan_to_num(residual_sums / self.features_seen)
-            change = np.sum((update - coefficients) ** 2) + np.sum((new_offsets - offsets) ** 2)
-            coefficients = update
-            offsets = new_offsets
-            if change <= TOLERANCE**2:
-                break
-        return coefficients, offsets
+        residual_sums = self.sample_sums - _fitted_sums(self.present, self.x, coefficients)
+        return coefficients, np.nan_to_num(residual_sums / self.features_seen)
 
     def covariance(self, coefficients: Array, offsets: Array) -> Array:
         residuals = self.y.copy()
@@ -107,6 +108,23 @@ class _Regression:
         return _covariance(residuals, self.x)
 
 
+def _alternate(
+    update: Callable[[Array], tuple[Array, Array]], n: int
+) -> tuple[Array, Array, Array]:
+    """The coefficients, the offsets that they were fitted with, and those that they leave."""
+    offsets = np.zeros(n)
+    coefficients, new_offsets = update(offsets)
+    previous = coefficients
+    for _ in range(MAX_ROUNDS - 1):
+        change = np.sum((coefficients - previous) ** 2) + np.sum((new_offsets - offsets) ** 2)
+        if change <= TOLERANCE**2:
+            break
+        previous = coefficients
+        offsets = new_offsets
+        coefficients, new_offsets = update(offsets)
+    return coefficients, offsets, new_offsets
+
+
 def _levels_seen(present: sparse.csr_matrix, codes: Array) -> Array:
     return present @ np.eye(codes.max() + 1)[codes] > 0
 
@@ -114,16 +132,17 @@ def _levels_seen(present: sparse.csr_matrix, codes: Array) -> Array:
 def _can_be_fitted(present: sparse.csr_matrix, design: Design) -> Array:
     """The features that are seen in at least two levels of every factor."""
     fitted = np.ones(present.shape[0], bool)
-    for factor in (design.tested, *design.covariates):
+    for factor in (*design.factors, *design.covariates):
         if factor.levels:
             fitted &= _levels_seen(present, factor.values).sum(axis=1) > 1
     return fitted
 
 
-def _has_no_estimate(regression: _Regression, design: Design, contrasts: Array) -> Array:
-    if design.is_numeric:
-        return (contrasts != 0) @ regression.aliased.T
-    seen = _levels_seen(regression.present, design.tested.values)
+def _has_no_estimate(present: sparse.csr_matrix, design: Design) -> Array:
+    if design.is_numeric or design.modifier is not None:
+        x = design.matrix
+        return ~is_estimable(from_sparse(present), x, design.contrasts(x))
+    seen = _levels_seen(present, design.tested.values)
     first, second = np.array(design.pairs).T
     return ~(seen[:, first] & seen[:, second]).T
 
@@ -132,7 +151,7 @@ def _standard_errors(covariance: Array, bias_variance: Array, contrasts: Array) 
     sandwich_se = np.sqrt(contrast_variance(covariance, contrasts))
     bias_se = np.sqrt(contrasts**2 @ bias_variance)
     variance = np.square(sandwich_se + bias_se)
-    s0 = np.quantile(variance, S0_QUANTILE, axis=1, keepdims=True)
+    s0 = np.nanquantile(variance, S0_QUANTILE, axis=1, keepdims=True)
     return np.sqrt(variance + s0)
 
 
@@ -165,31 +184,72 @@ def _is_stable(prepared: Logs, offsets: Array, design: Design, p: Array, alpha: 
     return (student_p(least_favourable, df) <= alpha) == small
 
 
-def test(prepared: Logs, design: Design, options: Options) -> Outcome:
+def _model(design: Design) -> tuple[Array, Array]:
+    """The matrix and the contrasts. As in R, a product comes last, so an empty cell drops it."""
     x = design.unscaled_matrix
     contrasts = design.contrasts(x, scaled=False)
-    fitted = _can_be_fitted(prepared.present, design)
-    regression = _Regression(prepared.centred[fitted], prepared.present[fitted], x)
+    if design.modifier is None:
+        return x, contrasts
+    columns = np.arange(x.shape[1])
+    order = np.append(np.delete(columns, design.tested_columns), columns[design.tested_columns])
+    return x[:, order], contrasts[:, order]
 
-    coefficients, offsets = regression.alternate()
-    covariance = regression.covariance(coefficients, offsets)
+
+def _unbiased_offsets(
+    prepared: Logs, fitted: Array, x: Array, coefficients: Array, covariance: Array
+) -> tuple[Array, Array]:
+    """The offsets that the coefficients leave without their bias, and the bias's variance."""
     unbiased, _, bias_variance = corrected(coefficients, covariance, np.eye(x.shape[1]))
     # Features without a fit still count towards the offsets, with a fitted value of 0.
-    residual_sums = prepared.centred.sum(axis=0).A1 - regression.fitted_sums(unbiased.T)
-    offsets = residual_sums / prepared.present.getnnz(axis=0)
+    fitted_sums = _fitted_sums(prepared.present[fitted], x, np.nan_to_num(unbiased.T))
+    residual_sums = prepared.centred.sum(axis=0).A1 - fitted_sums
+    return residual_sums / prepared.present.getnnz(axis=0), bias_variance
+
+
+def _by_least_squares(prepared: Logs, fitted: Array, design: Design) -> tuple[Estimates, Array]:
+    """The fitted features' estimates, and the samples' offsets."""
+    x, contrasts = _model(design)
+    regression = _Regression(prepared.centred[fitted], prepared.present[fitted], x)
+    coefficients, _, offsets = _alternate(regression.update, len(x))
+    covariance = regression.covariance(coefficients, offsets)
+    if design.modifier is not None:  # A dropped product says nothing about the bias.
+        coefficients[regression.aliased & contrasts.any(axis=0)] = np.nan
+    offsets, bias_variance = _unbiased_offsets(prepared, fitted, x, coefficients, covariance)
     coefficients = regression.coefficients(offsets)
     covariance = regression.covariance(coefficients, offsets)
 
-    # They count towards s0 too, as if every sample were missing.
+    # Features without a fit count towards s0, as if every sample were missing.
     all_missing = sparse.csr_matrix((np.sum(~fitted), len(x)))
     covariance = np.concatenate([covariance, _covariance(all_missing, x)])
     se = _standard_errors(covariance, bias_variance, contrasts)[:, : fitted.sum()]
-    effect = contrasts @ coefficients.T
-    effect[_has_no_estimate(regression, design, contrasts)] = np.nan
-    t = effect / se
     df = regression.present.getnnz(axis=1) - np.sum(~regression.aliased, axis=1)
-    p = student_p(t, np.where(df > 0, df, np.nan))
-    raw = from_p(effect, t, p, options.alpha, se=se).to_all_features(fitted)
+    return Estimates(contrasts @ coefficients.T, se, np.where(df > 0, df, np.nan)), offsets
+
+
+def _by_reml(prepared: Logs, fitted: Array, design: Design) -> tuple[Estimates, Array]:
+    """As `_by_least_squares`, with random intercepts."""
+    assert design.blocks is not None
+    x, contrasts = _model(design)
+    nesting = Nesting.of(design.blocks, design.clusters if design.is_nested else None)
+    regression = MixedRegression(prepared.centred[fitted], prepared.present[fitted], x, nesting)
+    _, offsets, _ = _alternate(regression.update, len(x))
+    fit = regression.fit(offsets)
+    coefficients = np.where(has_fit(fit)[:, None], fit.fixed.coefficients, np.nan)
+    covariance = covariance_of(fit)
+    offsets, bias_variance = _unbiased_offsets(prepared, fitted, x, coefficients, covariance)
+
+    fit = regression.fit(offsets, is_last=True)
+    se = _standard_errors(covariance_of(fit), bias_variance, contrasts)
+    effect, _, df = fit.estimates(contrasts)
+    return Estimates(np.where(has_fit(fit), effect, np.nan), se, df), offsets
+
+
+def test(prepared: Logs, design: Design, options: Options) -> Outcome:
+    fitted = _can_be_fitted(prepared.present, design)
+    estimate = _by_least_squares if design.blocks is None else _by_reml
+    estimates, offsets = estimate(prepared, fitted, design)
+    estimates.effect[_has_no_estimate(prepared.present[fitted], design)] = np.nan
+    raw = from_estimates(estimates, options.alpha).to_all_features(fitted)
 
     outcome = from_p(raw.effect, raw.statistic, np.nan_to_num(raw.p, nan=1), options.alpha)
     stable = _is_stable(prepared, offsets, design, outcome.p, options.alpha)
