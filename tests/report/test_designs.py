@@ -155,3 +155,19 @@ def test_the_other_pages_of_an_interaction_in_clusters(show):
 
     text = show(q2_dabench.split_half_replicability(*study, replicates=1, **BY_VISIT))
     assert "replicability of arm by visit" in text and "Each cage was kept whole" in text
+
+
+def test_interactions_of_several_studies(browser, show):
+    results = []
+    for seed in (1, 2):
+        table, metadata = trial(seed)
+        kept = metadata["visit"] != "v1"
+        results.append(run(table[kept], metadata[kept], "arm", **BY_VISIT))
+    pooled = q2_dabench.combine_studies(results)
+    text = show(pooled)
+    sides = pooled.features.query("significant")["higher_in"].value_counts()
+    answer = texts(browser, ".answer")[0]
+    assert answer.startswith(f"The change with visit differs in {sides.sum()} of 50 taxa")
+    assert f"in treated for {sides['treated']}" in answer
+    assert "with visit (v2 vs v0) in treated" in text and "higher in" not in text.lower()
+    assert "Over 2 data sets" in show(q2_dabench.compare_methods(results))
