@@ -18,9 +18,10 @@ _DATE_FORMATS = {8: ("%Y%m%d", "%d%m%Y", "%m%d%Y"), 6: ("%y%m%d", "%Y%m")}  # By
 
 # Words are matched whole, in lower case and without accents.
 _AGE = "age|edad|idade|eta|alter|alder|leeftijd|wiek|возраст|年龄|年齢"
+_YEAR = "year|yr|ano|anno|anni|annee|jahre?|jaar"
 _TIME = (
-    "time|duration|year|yr|month|mo|week|wk|day|hour|hr|minute|dpi|dol"
-    "|ano|anno|anni|annee|jahre?|jaar|mes|meses|mois|monate?|semana|semaine|wochen?|dia|jour|tage"
+    f"{_YEAR}|time|duration|month|mo|week|wk|day|hour|hr|minute|dpi|dol"
+    "|mes|meses|mois|monate?|semana|semaine|wochen?|dia|jour|tage"
 )
 _MEASURE = (
     "bmi|imc|weight|height|length|depth|size|read|count|load|score|dose|temperature|percent"
@@ -58,6 +59,10 @@ def is_named_as_quantity(name: str) -> bool:
     """`subject_age` and `week_num` are, but `extraction_day` may be a batch."""
     words = _words(name)
     return _mentions_quantity(words) and not _has_word(words, _BATCH)
+
+
+def is_named_as_age_or_year(name: str) -> bool:
+    return _has_word(_words(name), f"{_AGE}|{_YEAR}")
 
 
 def _is_named_as_code(name: str) -> bool:

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..runtime.arrays import Array
-from .batch_codes import is_named_as_quantity, why_codes
+from .batch_codes import is_named_as_age_or_year, is_named_as_quantity, why_codes
 from .cohort import Cohort
 from .columns import Variable, as_labels, is_declared_labels, label, read_labels, require_complete
 from .errors import InputError, listing
-from .jumps import table_jumps
+from .jumps import CLEAR_MEAN_F, MIN_MEAN_F, table_jumps
 from .options import Options
 
 MAX_CODES = 10  # Up to this many whole numbers could be groups or a score, whatever their name.
@@ -118,12 +118,18 @@ def find_quantities(
     return quantities
 
 
-def _require_no_jumps(variable: Variable, cohort: Cohort, options: Options) -> None:
-    """Whole numbers whose name and pattern leave it open are judged by the table."""
+def _require_no_jumps(variable: Variable, role: str, cohort: Cohort, options: Options) -> None:
+    """Whole numbers whose pattern leaves it open are judged by the table.
+
+    A quantity's name is trusted, but a covariate named `day` may be the day of extraction.
+    """
     name = variable.name
-    if name in options.numeric or is_named_as_quantity(name) or not _are_whole(variable.values):
+    if name in options.numeric or not _are_whole(variable.values):
         return
-    if table_jumps(cohort, variable.values, options):
+    is_quantity = is_named_as_quantity(name)
+    if is_quantity and (role != "covariate" or is_named_as_age_or_year(name)):
+        return
+    if table_jumps(cohort, variable.values, options, CLEAR_MEAN_F if is_quantity else MIN_MEAN_F):
         reason = "the table jumps from one value to the next, and no smooth trend explains it"
         raise _could_be_codes(name, variable.values, reason, options)
 
@@ -139,7 +145,7 @@ def settle_types(
         if variable.levels:
             metadata[name] = pd.Series(variable.as_text, metadata.index, dtype=object)
         else:
-            _require_no_jumps(variable, cohort, options)
+            _require_no_jumps(variable, role, cohort, options)
             metadata[name] = variable.values
     return replace(cohort, metadata=metadata)
 

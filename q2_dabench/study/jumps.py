@@ -18,6 +18,7 @@ MAX_FEATURES = 200  # The most prevalent ones, which show a batch best.
 TREND_TERMS = 4  # A cubic.
 MIN_WITHIN_DF = 5  # The F distribution has no finite variance with fewer.
 MIN_MEAN_F = 1.25  # Up to this, standard errors are at most 12% too small.
+CLEAR_MEAN_F = 1.5  # Real days, weeks, months and body mass indices stay under 1.25.
 PERMUTATIONS = 999  # A smooth quantity is taken for codes once in a thousand.
 
 
@@ -62,7 +63,7 @@ def _mean_f(residuals: Array, codes: Array, trend: Array) -> float:
     return float(np.mean(between[varies] / within[varies]) * within_df / between_df)
 
 
-def table_jumps(cohort: Cohort, values: Array, options: Options) -> bool:
+def table_jumps(cohort: Cohort, values: Array, options: Options, min_mean_f: float) -> bool:
     units = _independent_units(cohort.metadata, values, options)
     _, first_samples = np.unique(units, return_index=True)
     distinct, codes = np.unique(values[first_samples], return_inverse=True)
@@ -72,7 +73,7 @@ def table_jumps(cohort: Cohort, values: Array, options: Options) -> bool:
     trend = np.linalg.qr(np.vander(codes / codes.max(), TREND_TERMS))[0]
     residuals = clr - trend @ (trend.T @ clr)
     observed = _mean_f(residuals, codes, trend)
-    if observed < MIN_MEAN_F:
+    if observed < min_mean_f:
         return False
     random = stream(0, "jumps")  # How a column is read must not depend on `random_seed`.
     return all(

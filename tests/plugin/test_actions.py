@@ -73,6 +73,8 @@ def test_the_consensus_has_the_documented_defaults(actions):
     defaults = {name: spec.default for name, spec in parameters.items() if spec.has_default()}
     assert {name: value for name, value in defaults.items() if value is not None} == {
         "all_pairs": False,
+        "assume_independent": False,
+        "drop_incomplete": False,
         "rule": "calibrated",
         "engine": "native",
         "min_prevalence": 0.1,

@@ -10,7 +10,7 @@ from q2_dabench.stats.mixed import satterthwaite, stratify
 from q2_dabench.stats.pvalues import benjamini_hochberg
 from q2_dabench.stats.rank_tests import exact_rank_sum_p, exact_signed_rank_p
 from q2_dabench.stats.ranks import midranks, untied_rank_sums, untied_ranks
-from q2_dabench.stats.residualise import Adjustment
+from q2_dabench.stats.residualise import Residualiser
 from q2_dabench.stats.selection import order_statistic
 from q2_dabench.stats.smoothing import interpolate, local_quadratic, lowess
 from q2_dabench.stats.special import log_gamma_and_derivatives, match_gamma_quantile
@@ -95,7 +95,7 @@ def test_blocks_give_the_numbers_of_the_full_matrix(random, subjects):
     np.testing.assert_allclose(
         information.predictor_variances()[0], np.diag(x @ np.linalg.solve(full, x.T))
     )
-    adjustment = Adjustment(codes, x[:, :3])
+    adjustment = Residualiser(codes, x[:, :3])
     np.testing.assert_allclose(adjustment.residuals(y), y - design.regress(y) @ x.T)
     assert adjustment.df == 90 - x.shape[1]
 

@@ -70,6 +70,17 @@ def test_the_table_tells_batches_from_a_smooth_quantity(role):
         read_study(table * np.exp(jumps), metadata, "group", None, options)
 
 
+def test_batches_named_as_days_stop_but_years_do_not():
+    table, metadata = make_study((48, 48), carried=2)
+    codes = np.arange(96) % 12
+    metadata = metadata[["group"]].assign(day=1 + codes, year=2005 + codes)
+    read_study(table, metadata, "group", None, Options(covariates="day"))
+    table = table * np.exp(np.random.default_rng(0).normal(0, 0.7, (12, 80))[codes])
+    read_study(table, metadata, "group", None, Options(covariates="year"))
+    with pytest.raises(InputError, match="'day'.*the table jumps"):
+        read_study(table, metadata, "group", None, Options(covariates="day"))
+
+
 def test_a_subset_with_few_ages_does_not_stop_a_run():
     table, metadata = make_study((24, 10), 24)
     metadata["age"] = 20 + np.arange(34) // 3  # The first group has 8 of the 12.
