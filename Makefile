@@ -34,6 +34,7 @@ bench:
 	@scripts/environment.sh test
 	$(PYTHON) -m benchmarks.actions
 	$(PYTHON) -m benchmarks.speed
+	$(PYTHON) -m benchmarks.design_speed
 	$(PYTHON) -m benchmarks.scaling
 	$(PYTHON) -m benchmarks.peers
 
@@ -44,3 +45,5 @@ bench-quick:
 calibration:
 	@scripts/environment.sh
 	$(PYTHON) -m benchmarks.calibration
+	$(PYTHON) -m benchmarks.designs
+	$(PYTHON) -m benchmarks.independence

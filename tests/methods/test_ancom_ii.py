@@ -106,6 +106,7 @@ def test_the_bounds_hold_at_every_rank_sum(smaller):
 @pytest.mark.parametrize("design", [{}, {"covariates": ["age"]}, {"subject": "person"}])
 def test_w_is_the_same_in_bands(monkeypatch, sizes, design):
     study = make_study(sizes, carried=2, subjects="paired" if sizes[0] < 50 else "nested")
+    design = design | {"assume_independent": True}
     whole = run(*study, methods=["ancom-ii"], **design)
     assert method_rows(whole, "ancom-ii")["statistic"].max() > 10
     monkeypatch.setattr(ancom_ii_pairs, "MAX_PAIRS_HELD", 1000)

@@ -9,6 +9,8 @@ from ..helpers import method_rows, run
 from ..support.data import UNFILTERED
 from .agreement import assert_agrees, assert_estimates_agree
 
+# The originals were also run without the table's subjects.
+AS_RECORDED = UNFILTERED | {"assume_independent": True}
 DESIGNS = {
     "plain": {},
     "covariates": {"covariates": ["age", "site"]},
@@ -37,7 +39,7 @@ def implied_se(design, method, theirs):
 def test_agrees_with_the_original(design, method):
     theirs = RECORDED[design, method].assign(significant=lambda rows: rows["q"] < 0.05)
     theirs["se"] = implied_se(design, method, theirs)
-    result = run(TABLE.T, METADATA, methods=[method], **DESIGNS[design], **UNFILTERED)
+    result = run(TABLE.T, METADATA, methods=[method], **DESIGNS[design], **AS_RECORDED)
     ours = method_rows(result, method).loc[theirs.index]
     if method == "ancom-ii":
         w = theirs["statistic"]
@@ -53,7 +55,7 @@ def test_agrees_with_the_original(design, method):
 
 def test_maaslin3_statistic_is_that_of_the_model_with_the_smaller_p():
     """The original's joint result has no statistic, so ours is held to the two p-values."""
-    rows = method_rows(run(TABLE.T, METADATA, methods=["maaslin3"], **UNFILTERED), "maaslin3")
+    rows = method_rows(run(TABLE.T, METADATA, methods=["maaslin3"], **AS_RECORDED), "maaslin3")
     size = rows["statistic"].abs()
     df = (TABLE.loc[rows.index] > 0).sum(axis=1) - 2
     by_abundance = np.isclose(2 * stats.t.sf(size, df), rows["abundance_p"], atol=0)
@@ -64,7 +66,7 @@ def test_maaslin3_statistic_is_that_of_the_model_with_the_smaller_p():
 
 def test_ancom_ii_effect_is_the_clr_difference():
     """The recorded effect is the script's, which ours departs from."""
-    rows = method_rows(run(TABLE.T, METADATA, methods=["ancom-ii"], **UNFILTERED), "ancom-ii")
+    rows = method_rows(run(TABLE.T, METADATA, methods=["ancom-ii"], **AS_RECORDED), "ancom-ii")
     logs = np.log(TABLE + 1)
     means = (logs - logs.mean()).T.groupby(METADATA["group"]).mean()
     np.testing.assert_allclose(rows["effect"], (means.loc["b"] - means.loc["a"])[rows.index])
