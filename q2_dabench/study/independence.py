@@ -16,7 +16,7 @@ from ..runtime.arrays import Array
 from .cohort import Cohort
 from .design import Design
 from .errors import InputError, listing
-from .likeness import Grouping, effective_count, levels_of
+from .likeness import Grouping, effective_count, tiers_of
 from .options import Options
 from .unused_columns import Candidate, candidates, prevalent_shares
 
@@ -53,9 +53,9 @@ OF_NESTED_UNITS = _Limits(0.002, 0.05)
 OF_INDIVIDUALS = _Limits(0.1, 0.002)
 COLUMNS_AT_FULL_P = 2  # If more are tried, they share that many times `p_table`,
 LEAST_P = 2e-4  # down to what 20,000 permutations can show.
-P_OF_TRAIT = 0.05
 MAX_NAMED = 3  # Columns in the notes of one kind.
 MIN_Z_OF_TRAIT = 4
+MIN_LIKENESS_Z_OF_TRAIT = 2
 
 
 def _is_spread(grouping: Grouping) -> bool:
@@ -179,7 +179,7 @@ def _trait_notes(found: list[Candidate]) -> list[str]:
         if z >= MIN_Z_OF_TRAIT
         and grouping.design_effect >= NOTABLE_EFFECT
         and grouping.table_likeness >= MIN_LIKENESS
-        and grouping.is_alike(P_OF_TRAIT)
+        and grouping.likeness_z >= MIN_LIKENESS_Z_OF_TRAIT
     )
     if not (names := [grouping.name for grouping in islice(traits, MAX_NAMED)]):
         return []
@@ -232,7 +232,7 @@ def check_independence(
     Without `advise`, they say only what was assumed.
     """
     shares = prevalent_shares(cohort.data)
-    found = list(candidates(cohort.metadata, shares, levels_of(design.ranked), options))
+    found = list(candidates(cohort.metadata, shares, tiers_of(design.ranked), options))
     assumed = _stop_or_assume(found, options, is_model=False)
     others = [candidate for candidate in found if candidate.grouping.name not in assumed]
     advice = _trait_notes(others) + _pairing_notes(others, options) if advise else []
@@ -243,6 +243,6 @@ def check_folds(
     metadata: pd.DataFrame, shares: Array, design: Design, options: Options
 ) -> list[str]:
     """The same for a model that predicts `design.tested`. Its folds keep the top units whole."""
-    *_, top_level = levels_of(design.ranked)
+    *_, top_level = tiers_of(design.ranked)
     found = list(candidates(metadata, shares, [top_level], options))
     return list(_stop_or_assume(found, options, is_model=True).values())

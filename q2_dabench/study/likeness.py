@@ -32,7 +32,7 @@ ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Level:
+class Tier:
     """One level of a design: its samples, subjects or clusters, compared within the next."""
 
     design: Design
@@ -78,7 +78,7 @@ class Level:
         return float(np.square(centred[self.units]).sum() / means.shape[1])
 
 
-def levels_of(design: Design) -> list[Level]:
+def tiers_of(design: Design) -> list[Tier]:
     """From the samples up."""
     samples = np.arange(len(design.tested.values))
     named = [codes for codes in (design.subjects, design.clusters) if codes is not None]
@@ -86,7 +86,7 @@ def levels_of(design: Design) -> list[Level]:
     for units, above in pairwise([samples, *named, np.zeros_like(samples)]):
         parents = np.empty(units.max() + 1, int)
         parents[units] = above
-        levels.append(Level(design, units, parents))
+        levels.append(Tier(design, units, parents))
     return levels
 
 
@@ -112,7 +112,7 @@ class Grouping:
     """The groups that an unused column makes of a level's units."""
 
     name: str
-    level: Level
+    level: Tier
     codes: Array  # By unit, from 0. A unit without a value is a group of its own.
     has_value: Array
     numbers: Array | None  # By unit, if the column holds numbers.
@@ -213,6 +213,20 @@ class Grouping:
         expectations = [[df, trace], [trace, trace_of_square]]
         of_units, of_groups = np.linalg.solve(expectations, [1, between]).clip(0)
         return float(of_groups / (of_units + of_groups))
+
+    @property
+    def likeness_z(self) -> float:
+        """Roughly how many SDs the table's likeness lies above chance: enough for a note.
+
+        By chance, the mean squared group sum is a chi-square over its degrees of freedom, which are
+        the effective number of groups times that of features.
+        """
+        trace, trace_of_square = self._traces
+        between = np.square(self._summing @ self._residuals).sum(axis=0).mean()
+        correlations = self._residuals.T @ self._residuals
+        features = len(correlations) ** 2 / np.square(correlations).sum()
+        df = features * trace**2 / trace_of_square
+        return float((between * self._model.df / trace - 1) * np.sqrt(df / 2))
 
     def is_alike(self, p: float) -> bool:
         """Whether the table is more alike within the groups than by chance, at the level `p`."""

@@ -11,7 +11,7 @@ from ..runtime.arrays import Array
 from ..stats.ranks import midranks
 from .abundances import Abundances
 from .columns import MISSING_SPELLINGS
-from .likeness import Grouping, Level, rough_z
+from .likeness import Grouping, Tier, rough_z
 from .options import Options
 
 MAX_FEATURES = 100  # The most prevalent ones stand for the table.
@@ -63,7 +63,7 @@ def prevalent_shares(data: Abundances) -> Array:
 
 
 def candidates(
-    metadata: pd.DataFrame, shares: Array, levels: list[Level], options: Options
+    metadata: pd.DataFrame, shares: Array, levels: list[Tier], options: Options
 ) -> Iterator[Candidate]:
     """`shares` has features in rows. A subject or cluster takes the value of its first sample."""
     used = {levels[0].design.tested.name, *options.design_columns}
