@@ -127,9 +127,15 @@ def crohns():
     table, metadata = data.study("data/load-vandeputte2017")
     table = table[metadata["cohort"] == "Disease"]
     result = q2_dabench.consensus_differential_abundance(
-        table, metadata, "group", reference="healthy", load_column="load", level="genus",
-        taxonomy=data.taxonomy("load-vandeputte2017"), n_jobs=1,
-    )  # fmt: skip
+        table,
+        metadata,
+        "group",
+        reference="healthy",
+        load_column="load",
+        level="genus",
+        taxonomy=data.taxonomy("load-vandeputte2017"),
+        n_jobs=1,
+    )
     features = result.features
     calls = features[["significant", "relative_significant"]].sum().to_dict()
     show("Crohn's disease", [{"genera": len(features)} | calls | result.run["loads"]["changes"][0]])

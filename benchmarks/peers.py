@@ -119,10 +119,17 @@ def stan():
                 "group": (metadata["group"] != result.run["reference"]).to_numpy(float),
             }
             fits = [
-                model.sample(shared | {"y": table[feature].to_numpy()}, chains=4, parallel_chains=1,
-                             iter_warmup=500, iter_sampling=500, seed=1, show_progress=False)
+                model.sample(
+                    shared | {"y": table[feature].to_numpy()},
+                    chains=4,
+                    parallel_chains=1,
+                    iter_warmup=500,
+                    iter_sampling=500,
+                    seed=1,
+                    show_progress=False,
+                )
                 for feature in ours.index
-            ]  # fmt: skip
+            ]
             # Stan's own clock, which leaves out starting processes and reading their files.
             sampling = np.mean([_sampling_seconds(fit) for fit in fits])
             draws = np.array([fit.stan_variable("effect") for fit in fits])

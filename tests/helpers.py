@@ -76,7 +76,8 @@ def make_study(sizes=(15, 15), features=80, seed=0, depth_sd=0.4, carried=0.7, s
 def make_studies():
     """Three studies of the same features, in one table."""
     studies = {f"s{i}": make_study((20, 20), seed=i, carried=2) for i in range(3)}
-    table, metadata = (pd.concat({name: own[k] for name, own in studies.items()}) for k in (0, 1))
+    table = pd.concat({name: counts for name, (counts, _) in studies.items()})
+    metadata = pd.concat({name: columns for name, (_, columns) in studies.items()})
     metadata["study"] = metadata.index.get_level_values(0)
     table.index = metadata.index = pd.Index(map("".join, table.index), name="sample-id")
     return table, metadata

@@ -22,7 +22,7 @@ from ..study.checks import require_choice
 from ..study.errors import InputError, listing
 from ..study.options import Options
 from .drivers import find_drivers
-from .evidence import FILTERED, METHOD_NAMES, UNFILTERED, DataSet, MethodCalls
+from .evidence import FILTERED, METHOD_NAMES, UNFILTERED, DataSet, Hits
 from .hypotheses import claims
 from .judging import judge_claims
 
@@ -90,9 +90,7 @@ def _data_sets(
                 yield Key(name, source, number), data
 
 
-def _run_methods(
-    data: Template, options: Options
-) -> tuple[MethodCalls, list[MethodRun], pd.DataFrame]:
+def _run_methods(data: Template, options: Options) -> tuple[Hits, list[MethodRun], pd.DataFrame]:
     """The calls, each method's run, and the samples that were too shallow."""
     study = data.study(options)
     cohort = study.cohort
@@ -106,7 +104,7 @@ def _run_methods(
     called = {run.method.name: run.outcome.significant[0] for run in runs if run.outcome}
     hits = pd.DataFrame(called, dtype=bool)
     shallow = cohort.dropped[cohort.dropped["kind"] == "sample"]
-    return MethodCalls(hits[hits.any(axis=1)], len(cohort.features)), runs, shallow
+    return Hits(hits[hits.any(axis=1)], len(cohort.features)), runs, shallow
 
 
 def _examine(key: Key, data: Template, options: Options) -> Examined:

@@ -21,7 +21,7 @@ class Unknown(Exception):
 
 
 @dataclass(frozen=True)
-class MethodCalls:
+class Hits:
     """Called features by the methods that ran, and how many features there were in all."""
 
     hits: pd.DataFrame
@@ -79,10 +79,10 @@ class MethodCalls:
 class DataSet:
     template: str
     replicate: int
-    unfiltered: MethodCalls
-    filtered: MethodCalls
+    unfiltered: Hits
+    filtered: Hits
 
-    def calls(self, filtering: str) -> MethodCalls:
+    def calls(self, filtering: str) -> Hits:
         return self.filtered if filtering == FILTERED else self.unfiltered
 
 

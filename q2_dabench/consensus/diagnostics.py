@@ -49,11 +49,12 @@ def explain(verdict: Verdict, sign: int) -> Array:
     carried = unconfirmed & (voted_direction == verdict.shared_shift) & ~moved_by_itself
     outvoted = unconfirmed & (votes.opposite > votes.agreeing)
     uncalibrated = unconfirmed & np.isfinite(verdict.evidence.q)
+    found_alone = verdict.significant & ~majority_agrees
     reasons = {
         "Its share fell only because other features rose.": carried & (voted_direction * sign < 0),
         "Its share rose only because other features fell.": carried,
         "Its share moved, but no more than most did.": outvoted,
         "Most methods call it, but not at matched depth and this FDR.": uncalibrated,
-        "The panel finds it; most methods alone do not.": verdict.significant & ~majority_agrees,
+        "The consensus finds it; most single methods do not.": found_alone,
     }
     return np.select(list(reasons.values()), list(reasons), "").astype(object)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..methods.outcome import COLUMNS
+from ..methods.outcome import OUTCOME_COLUMNS
 from ..methods.runner import MethodRun
 from ..results import by_evidence
 from ..runtime.arrays import Array
@@ -120,7 +120,7 @@ def _test_columns(run: MethodRun, number: int, contrast: Contrast) -> dict[str, 
     if contrast.sign < 0:
         outcome = outcome.reversed(run.method.signed_statistic)
     columns = {"contrast": contrast.name, "method": run.method.name}
-    columns |= {name: getattr(outcome, name)[number] for name in COLUMNS}
+    columns |= {name: getattr(outcome, name)[number] for name in OUTCOME_COLUMNS}
     return columns | {name: values[number] for name, values in outcome.extras.items()}
 
 
@@ -133,10 +133,12 @@ def test_table(study: Study, runs: list[MethodRun]) -> pd.DataFrame:
         if run.outcome
     ]
     if not parts:
-        types = dict.fromkeys(COLUMNS, float) | {"significant": bool, "tested": bool}
-        return pd.DataFrame(columns=["feature-id", "contrast", "method", *COLUMNS]).astype(types)
+        types = dict.fromkeys(OUTCOME_COLUMNS, float) | {"significant": bool, "tested": bool}
+        return pd.DataFrame(columns=["feature-id", "contrast", "method", *OUTCOME_COLUMNS]).astype(
+            types
+        )
     # A method's own flag is missing in the other methods' rows.
-    flags = {name for part in parts for name in part.select_dtypes(bool)} - set(COLUMNS)
+    flags = {name for part in parts for name in part.select_dtypes(bool)} - set(OUTCOME_COLUMNS)
     return pd.concat(parts, ignore_index=True).astype(dict.fromkeys(flags, "boolean"))
 
 

@@ -13,7 +13,7 @@ from ..study.taxa import name_key, shared_names
 from .repeats import require_different_samples
 
 
-class Sides(NamedTuple):
+class ComparedLevels(NamedTuple):
     compared: str
     reference: str
 
@@ -24,7 +24,7 @@ class AlignedStudy:
     result: ConsensusResult
     case: str
     control: str
-    interaction: Sides | None  # Those of the second column, which all studies share.
+    interaction: ComparedLevels | None  # Those of the second column, which all studies share.
     sign: int  # Turns the result's effects into those of these sides.
     taxa: pd.DataFrame  # Its features that can be matched, each with a `key` and a `name`.
     dropped: pd.DataFrame
@@ -70,18 +70,18 @@ def _require_comparable(results: dict[str, ConsensusResult]) -> None:
         )
 
 
-def _sides(result: ConsensusResult) -> Sides:
+def _sides(result: ConsensusResult) -> ComparedLevels:
     """Of the tested column, in its one contrast."""
     row = result.features.iloc[0]
-    return Sides(row["compared"], row["reference"])
+    return ComparedLevels(row["compared"], row["reference"])
 
 
-def _interaction_sides(result: ConsensusResult) -> Sides:
+def _interaction_sides(result: ConsensusResult) -> ComparedLevels:
     row = result.features.iloc[0]
-    return Sides(row["interaction_compared"], row["interaction_reference"])
+    return ComparedLevels(row["interaction_compared"], row["interaction_reference"])
 
 
-def _shared_interaction(results: dict[str, ConsensusResult]) -> Sides | None:
+def _shared_interaction(results: dict[str, ConsensusResult]) -> ComparedLevels | None:
     """The sides of the second column as the first study has them, if interactions were tested."""
     columns = {name: result.run.get("interaction") for name, result in results.items()}
     with_interaction = [name for name, column in columns.items() if column is not None]
@@ -143,7 +143,7 @@ def _matchable(result: ConsensusResult) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def _align(
-    name: str, result: ConsensusResult, case: str, interaction: Sides | None
+    name: str, result: ConsensusResult, case: str, interaction: ComparedLevels | None
 ) -> AlignedStudy:
     compared, reference = _sides(result)
     sign = 1 if case == compared else -1

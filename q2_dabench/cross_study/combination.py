@@ -4,20 +4,17 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from ..consensus.tables import higher_side
 from ..results import CONSENSUS, ConsensusResult, CrossStudyResult
 from ..results.record import run_record
 from ..runtime.arrays import Array
 from ..stats.pooling import pool
-from ..stats.pvalues import benjamini_hochberg
+from ..stats.pvalues import Z_95, benjamini_hochberg
 from ..study.errors import InputError, listing
 from ..study.options import Options
 from .alignment import AlignedStudy, align_studies
 from .consistency import consistency_tables
-
-Z_95 = special.ndtri(0.975)  # Standard errors on each side of a 95% interval.
 
 
 def _stacked_taxa(studies: list[AlignedStudy]) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..results.load_tables import empty_table, metric_series, typed_table
+from ..results.load_tables import empty_load_table, metric_series, typed_table
 from ..runtime.arrays import Array
 from ..runtime.randomness import stream
 from .agreement import Agreement, bray_curtis, table_agreement
@@ -138,7 +138,7 @@ def learning_curve(validation: CrossValidation, estimator: str) -> pd.DataFrame:
 def importance(validation: CrossValidation, profiles: Profiles) -> pd.DataFrame:
     """XGBoost's SHAP values for held-out samples, and whether they rise with the feature."""
     if validation.fits[0].booster is None:
-        return empty_table("importance")
+        return empty_load_table("importance")
     composition = validation.measured.composition
     used = np.unique(np.concatenate([fit.features for fit in validation.fits]))
     depth_column = len(used)

@@ -36,7 +36,7 @@ class Outcome:
             return to_all_features(np.atleast_2d(values), features, fill)
 
         extras = {name: widen(values) for name, values in self.extras.items()}
-        columns: dict[str, Any] = {name: widen(getattr(self, name)) for name in COLUMNS}
+        columns: dict[str, Any] = {name: widen(getattr(self, name)) for name in OUTCOME_COLUMNS}
         return replace(self, extras=extras, **columns)
 
     def reversed(self, signed_statistic: bool) -> "Outcome":
@@ -52,7 +52,7 @@ class Outcome:
         return replace(self, effect=-self.effect, statistic=statistic, extras=extras)
 
 
-COLUMNS = ("effect", "statistic", "p", "q", "significant", "tested")
+OUTCOME_COLUMNS = ("effect", "statistic", "p", "q", "significant", "tested")
 
 
 def from_p(

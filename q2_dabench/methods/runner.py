@@ -12,7 +12,7 @@ from ..runtime.threads import parallel_map
 from ..study.abundances import Abundances
 from ..study.design import Design
 from ..study.options import Options
-from .outcome import COLUMNS, NotApplicable, Outcome
+from .outcome import OUTCOME_COLUMNS, NotApplicable, Outcome
 from .registry import Method, select
 from .support import blocks_note, require_support
 
@@ -28,7 +28,8 @@ class MethodRun:
 def _stack(outcomes: list[Outcome]) -> Outcome:
     """One outcome from those of several contrasts, with the extras that all of them have."""
     columns: dict[str, Any] = {
-        name: np.vstack([getattr(outcome, name) for outcome in outcomes]) for name in COLUMNS
+        name: np.vstack([getattr(outcome, name) for outcome in outcomes])
+        for name in OUTCOME_COLUMNS
     }
     shared = [name for name in outcomes[0].extras if all(name in o.extras for o in outcomes)]
     extras = {name: np.vstack([outcome.extras[name] for outcome in outcomes]) for name in shared}

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..claims.collection_rules import USUALLY
+from ..claims.hypotheses import FILTERINGS
 from ..results.simulation import ClaimsResult
 from . import plotting as plot
 from .overlap_figures import profile_figure
@@ -12,7 +13,6 @@ from .plotting import Figure
 from .render import table, write_page
 
 COLOURS = {"validated": "#009e73", "not validated": plot.UP, "undecided": plot.GREY}
-FILTERINGS = ("unfiltered", "filtered")
 CLAIM_HEADINGS = {
     "claim": "Claim",
     "text": "Statement",

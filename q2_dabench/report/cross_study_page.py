@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..cross_study.combination import Z_95
 from ..results import CrossStudyResult
+from ..stats.pvalues import Z_95
 from . import plotting as plot
 from .design_wording import has_interaction
 from .plotting import DARK, DOWN, GREY, UP, Figure

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..cross_study.combination import Z_95
+from ..stats.pvalues import Z_95
 from . import plotting as plot
 from .plotting import DOWN, GREY, UP, Figure
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..loads.model import LoadModel
 from ..loads.settings import BASELINE
-from ..results.load_tables import COLUMNS
+from ..results.load_tables import LOAD_COLUMNS
 from ..results.loads import AbsoluteAbundanceResult, Evaluation, LoadResult, RepresentationResult
 from . import load_figures as figures
 from .render import dropped_tables, table, write_page
@@ -66,7 +66,7 @@ def _load_rows(loads: pd.DataFrame) -> dict[str, Any]:
 
 
 def write_loads(result: LoadResult | LoadModel, folder: str | Path) -> None:
-    downloads = {name: getattr(result, name) for name in COLUMNS if len(getattr(result, name))}
+    downloads = {name: getattr(result, name) for name in LOAD_COLUMNS if len(getattr(result, name))}
     rows = None
     sources = {}
     if isinstance(result, LoadResult):

@@ -17,7 +17,7 @@ from .design_wording import (
 from .wording import calling_rule
 
 YEAR_DIGITS = 4  # A citation's key is its first author and its year.
-IMPUTATIONS = {
+IMPUTATION_WORDING = {
     "imputed": "from a regression of the measured log loads on the tested column, the "
     "covariates and any predictions from composition",
     "assumed": "around their predictions, with a shared error per group",
@@ -69,7 +69,7 @@ def _absolute_tests(result: ConsensusResult) -> Iterator[str]:
     if loads["basis"] != "measured":
         yield (
             f"The other {loads['imputed']:,} loads were imputed {loads['imputations']} times, "
-            f"{IMPUTATIONS[loads['basis']]}, and estimates were pooled by Rubin's rules."
+            f"{IMPUTATION_WORDING[loads['basis']]}, and estimates were pooled by Rubin's rules."
         )
     yield (
         "Reads were thinned to match reads per unit of load between groups. Linear models were "

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..cross_study.combination import Z_95
 from ..results import CONSENSUS, PowerResult
+from ..stats.pvalues import Z_95
 from . import plotting as plot
 from .plotting import Figure, Trace
 from .render import dropped_tables, table, write_page

@@ -25,7 +25,7 @@ METRICS = (
     "samples",
 )
 # By table: its columns in their order, each with its type. Text is `object`.
-COLUMNS: dict[str, dict[str, type]] = {
+LOAD_COLUMNS: dict[str, dict[str, type]] = {
     "scores": {"estimator": object} | dict.fromkeys(METRICS, float),
     "held_out": {
         "sample-id": object,
@@ -46,7 +46,7 @@ COLUMNS: dict[str, dict[str, type]] = {
     "importance": {"feature-id": object, "taxon": object, "mean_abs_shap": float, "trend": float},
     "dropped": {"kind": object, "id": object, "reason": object},
 }
-MODEL_COLUMNS = COLUMNS | {"features": {"feature-id": object, "lineage": object}}
+MODEL_COLUMNS = LOAD_COLUMNS | {"features": {"feature-id": object, "lineage": object}}
 
 
 def typed_table(name: str, columns: Mapping[str, Any]) -> pd.DataFrame:
@@ -55,7 +55,7 @@ def typed_table(name: str, columns: Mapping[str, Any]) -> pd.DataFrame:
     return pd.DataFrame({column: np.array(columns[column], types[column]) for column in types})
 
 
-def empty_table(name: str) -> pd.DataFrame:
+def empty_load_table(name: str) -> pd.DataFrame:
     return typed_table(name, dict.fromkeys(MODEL_COLUMNS[name], ()))
 
 
@@ -70,5 +70,5 @@ def metric_series(scores: Mapping[str, float]) -> pd.Series:
 
 
 def no_evaluation() -> dict[str, Any]:
-    tables = {name: empty_table(name) for name in COLUMNS}
+    tables = {name: empty_load_table(name) for name in LOAD_COLUMNS}
     return tables | {"metrics": metric_series(dict.fromkeys(METRICS, np.nan))}

@@ -96,8 +96,8 @@ class Simulator:
         if simulator == "copula":
             return Copula(self.template)
         if simulator == "metasparsim":
-            return metasparsim.calibrate(self.template)
-        return sparsedossa.calibrate(self.template, self.tuning.correlation_penalty)
+            return metasparsim.fit_template(self.template)
+        return sparsedossa.fit_template(self.template, self.tuning.correlation_penalty)
 
     def _prepare(self, pipeline: Pipeline) -> None:
         """Fill the caches before the replicates, whose threads would each do it."""

@@ -5,6 +5,8 @@ from scipy import special
 
 from ..runtime.arrays import Array
 
+Z_95 = special.ndtri(0.975)  # Standard errors on each side of a 95% interval.
+
 
 def normal_p(z: Array) -> Array:
     return 2 * special.ndtr(-np.abs(z))

@@ -11,7 +11,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 import q2_dabench
 from q2_dabench.claims import check, collection_rules, drivers
-from q2_dabench.claims.evidence import METHOD_NAMES, DataSet, MethodCalls, Unknown
+from q2_dabench.claims.evidence import METHOD_NAMES, DataSet, Hits, Unknown
 from q2_dabench.claims.hypotheses import claims
 from q2_dabench.claims.judging import judge_claims, judge_share
 from q2_dabench.claims.rules import LIMMA
@@ -25,7 +25,7 @@ LIBERAL = [*LIMMA, "edger", "lefse", "wilcoxon-clr"]
 def calls(*blocks, features=1000):
     """Each block is a number of features, and the methods that call them."""
     rows = [[m in methods for m in METHOD_NAMES] for size, methods in blocks for _ in range(size)]
-    return MethodCalls(pd.DataFrame(rows, columns=METHOD_NAMES, dtype=bool), features)
+    return Hits(pd.DataFrame(rows, columns=METHOD_NAMES, dtype=bool), features)
 
 
 def but(*methods):
@@ -168,7 +168,7 @@ def test_all_27_hypotheses_are_there_and_tested():
 
 
 def test_a_missing_method_rescales_profiles_and_leaves_its_claims_open():
-    without = MethodCalls(calls(ALL, (10, METHOD_NAMES[:2])).hits.drop(columns="lefse"), 100)
+    without = Hits(calls(ALL, (10, METHOD_NAMES[:2])).hits.drop(columns="lefse"), 100)
     np.testing.assert_allclose(without.profiles["aldex2"][[1, 2, 13]], [10 * 11 / 12, 10 / 12, 20])
     with pytest.raises(Unknown):
         CLAIMS["S9"].of_data_set(data_set(without), [])

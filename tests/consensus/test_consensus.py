@@ -48,9 +48,13 @@ def test_swapping_the_reference_flips_signs_and_nothing_else(options):
     )
     sign = np.where(b.tests["method"].isin(["ancom-ii", "lefse"]), 1, -1)
     flipped = b.tests.assign(
-        contrast="b vs a", effect=-b.tests["effect"], statistic=sign * b.tests["statistic"],
-        script_effect=-b.tests["script_effect"], lower=-b.tests["upper"], upper=-b.tests["lower"],
-    )  # fmt: skip
+        contrast="b vs a",
+        effect=-b.tests["effect"],
+        statistic=sign * b.tests["statistic"],
+        script_effect=-b.tests["script_effect"],
+        lower=-b.tests["upper"],
+        upper=-b.tests["lower"],
+    )
     pd.testing.assert_frame_equal(a.tests, flipped, check_exact=True)
 
 

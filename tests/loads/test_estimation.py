@@ -47,9 +47,9 @@ def test_scores_match_other_libraries(study, result):
         metrics.mean_absolute_error(held["load"], held["predicted"])
     )
     assert scores["spearman"] == pytest.approx(stats.spearmanr(true, logs)[0])
-    own = held["fold"] == 1
-    correction = np.var((true - logs)[~own]) / 2
-    np.testing.assert_allclose(np.log(held["predicted"][own]), logs[own] + correction)
+    in_fold = held["fold"] == 1
+    correction = np.var((true - logs)[~in_fold]) / 2
+    np.testing.assert_allclose(np.log(held["predicted"][in_fold]), logs[in_fold] + correction)
 
     shares = study[0].div(study[0].sum(axis=1), axis=0).loc[held["sample-id"]].to_numpy()
 
@@ -61,8 +61,8 @@ def test_scores_match_other_libraries(study, result):
         return vectors[:, -2:] * np.sqrt(eigenvalues[-2:])
 
     expected = [
-        spatial.procrustes(axes(held["load"]), axes(own))[2]
-        for own in (held["predicted"], np.ones(len(held)))
+        spatial.procrustes(axes(held["load"]), axes(loads))[2]
+        for loads in (held["predicted"], np.ones(len(held)))
     ]
     by_name = result.scores.set_index("estimator")["procrustes_m2"]
     assert list(by_name.index) == ["ensemble", "ridge", "mean-load"]
@@ -137,9 +137,11 @@ def test_recognising_the_subject_is_no_skill():
 def test_held_out_predictions_never_see_their_subject():
     table, metadata = with_loads(subjects="nested")
     metadata, options = hide(metadata), {"subject": "person", **RIDGE}
-    own = metadata["person"] == metadata["person"].iloc[0]
+    of_first = metadata["person"] == metadata["person"].iloc[0]
     before = estimate(table, metadata, **options).loads
-    after = estimate(table, metadata.assign(load=metadata["load"] * (1 + own)), **options).loads
+    after = estimate(
+        table, metadata.assign(load=metadata["load"] * (1 + of_first)), **options
+    ).loads
     moved = {name: np.log(after[name] / before[name])["s000"] for name in ("load", "held_out")}
     # The back-transform correction, which all samples share, still moves a little.
     assert abs(moved["held_out"]) < 0.02 < moved["load"]
@@ -206,7 +208,7 @@ def test_a_scaled_table_never_reaches_count_models(study):
 
 
 def test_a_level_collapses_the_table(study):
-    taxonomy = lineages(study[0].columns).str[:-1].where(lambda own: own.str[-1] != "s", "k__B")
+    taxonomy = lineages(study[0].columns).str[:-1].where(lambda name: name.str[-1] != "s", "k__B")
     result = estimate(study[0].head(5), study[1], taxonomy=taxonomy, level="genus")
     assert result.table.shape == (3, 5)
 

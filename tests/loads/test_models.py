@@ -146,7 +146,7 @@ def test_a_split_genus_is_found_under_its_former_name(study):
     table, metadata = study
     old, new = (table.rename(columns={"f019": name}) for name in ("Bacteroides", "Phocaeicola"))
     model = fit_load_model(old, metadata, "load", estimator="ridge")
-    loads = [apply(model, own, taxonomy=None).loads["load"] for own in (old, new)]
+    loads = [apply(model, table, taxonomy=None).loads["load"] for table in (old, new)]
     np.testing.assert_allclose(*loads)
 
 
@@ -163,8 +163,8 @@ def test_tables_that_do_not_match_are_refused(study, model):
 
 def test_another_kind_of_table_gets_wider_intervals(study, model):
     foreign = study[0].assign(novel=study[0].sum(axis=1) // 4)
-    own, other = (apply(model, table).loads.iloc[0] for table in (study[0], foreign))
-    assert other["upper"] / other["lower"] > 2 * own["upper"] / own["lower"]
+    familiar, other = (apply(model, table).loads.iloc[0] for table in (study[0], foreign))
+    assert other["upper"] / other["lower"] > 2 * familiar["upper"] / familiar["lower"]
 
 
 def test_new_measurements_test_a_reused_model(study, model):

@@ -124,10 +124,12 @@ def test_overlap_of_several_results(browser, show, tmp_path):
         for name in ("overlap", "jaccard")
     )
     assert overlap["calls"]["linda", 3] == sum(
-        len(set.intersection(*own.values())) for own in calls
+        len(set.intersection(*by_method.values())) for by_method in calls
     )
     shared = [
-        len(own["linda"] & own["maaslin2"]) / len(own["linda"] | own["maaslin2"]) for own in calls
+        len(by_method["linda"] & by_method["maaslin2"])
+        / len(by_method["linda"] | by_method["maaslin2"])
+        for by_method in calls
     ]
     assert jaccard["distance"]["linda", "maaslin2"] == pytest.approx(1 - sum(shared) / 2)
 

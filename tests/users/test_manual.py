@@ -45,7 +45,7 @@ def test_commands_name_real_options_and_links_lead_somewhere(page):
         assert linked.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8").lower(), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in headings]
 
 
 def test_the_python_example(tmp_path, monkeypatch):

@@ -82,7 +82,7 @@ def test_a_swapped_reference_flips_signs_only(study, adjusted):
     for name, signed in [("features", "log2_fold_change"), ("tests", "effect")]:
         ours, theirs = getattr(first, name), getattr(second, name)
         np.testing.assert_array_equal(ours[signed], -theirs[signed])
-        pd.testing.assert_frame_equal(*(own[["p", "q", "significant"]] for own in (ours, theirs)))
+        pd.testing.assert_frame_equal(*(rows[["p", "q", "significant"]] for rows in (ours, theirs)))
     assert first.features["higher_in"].equals(second.features["higher_in"])
 
 

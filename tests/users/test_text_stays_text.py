@@ -20,7 +20,7 @@ HOSTILE = [
 ]
 COLUMN = "=<img src=x onerror=window.hacked=1>/../'\""
 NAMES = HOSTILE[1:3]
-REPORTED = {name: own for name, own in ANALYSES.items() if name not in ("simulate", "characterise")}
+REPORTED = {name: run for name, run in ANALYSES.items() if name not in ("simulate", "characterise")}
 REPORTED |= {
     "overlap": lambda *study: [run(*study, **QUICK)],
     "comparison": lambda *study: q.compare_methods([run(*study, **QUICK)] * 2, names=NAMES),

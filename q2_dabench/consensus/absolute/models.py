@@ -150,15 +150,15 @@ class AbsoluteTests:
         )
 
 
-class Evidence(NamedTuple):
+class CombinedTest(NamedTuple):
     score: Array  # The t of the strongest test.
     p: Array
 
 
-def combine_tests(estimates: Estimates) -> Evidence:
+def combine_tests(estimates: Estimates) -> CombinedTest:
     """From tests by features. There is no evidence if the strongest opposes the reported effect."""
     t = np.nan_to_num(estimates.t)
     strongest = np.abs(t).argmax(axis=0)
     score = t[strongest, np.arange(t.shape[1])]
     is_opposed = score * estimates.effect[TWO_PART] < 0
-    return Evidence(score, np.where(is_opposed, 1, cauchy_combination(estimates.p)))
+    return CombinedTest(score, np.where(is_opposed, 1, cauchy_combination(estimates.p)))

@@ -9,7 +9,7 @@ from ...runtime.blocks import per_row, total
 
 # As in the script: a cluster is outlying if it is this small, and the two 95% ranges do not meet.
 OUTLIER_SHARE = 0.05
-Z_95 = 1.96
+RANGE_SDS = 1.96
 START_SHARE = 0.75  # Of the lower cluster.
 
 MAX_ROUNDS = 100
@@ -51,7 +51,7 @@ def _small_distant_cluster(x: Array) -> Array:
         share = in_low.mean(axis=1, keepdims=True)
         low = _fit_cluster(x, in_low, share)
         high = _fit_cluster(x, ~in_low, 1 - share)
-    apart = low.mean + Z_95 * low.sd < high.mean - Z_95 * high.sd
+    apart = low.mean + RANGE_SDS * low.sd < high.mean - RANGE_SDS * high.sd
     return apart & np.where(in_low, share < OUTLIER_SHARE, share > 1 - OUTLIER_SHARE)
 
 

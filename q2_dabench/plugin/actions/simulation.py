@@ -26,7 +26,7 @@ from ..registration import (
 )
 from ..types import FOLDER_OF, TYPE_OF
 
-SimulationFolder: Any = FOLDER_OF[SimulationResult]
+SimulationFormat: Any = FOLDER_OF[SimulationResult]
 
 _COUNTS = FeatureTable[Frequency]
 _TEMPLATE = Input(_COUNTS, biom.Table, "The template: real read counts, not filtered or rarefied.")
@@ -55,7 +55,7 @@ def register(plugin: Plugin, citations: Citations) -> None:
     )
 
 
-def extract_replicate(simulation: SimulationFolder, replicate: int = 1) -> biom.Table:
+def extract_replicate(simulation: SimulationFormat, replicate: int = 1) -> biom.Table:
     paths = replicate_paths(Path(simulation.path))
     require_whole("replicate", replicate, 1, len(paths))
     return read_replicate(paths[replicate - 1])

@@ -1,12 +1,12 @@
 """The stored tables of loads, and of comparisons of representations."""
 
-from ..load_tables import COLUMNS
+from ..load_tables import LOAD_COLUMNS
 from ..loads import LoadResult, RepresentationResult
 from .schema import DROPPED, FLAG, NUMBER, TEXT, WHOLE, Column, Schema
 
 _EVALUATION = {
     table: {name: Column(dtype) for name, dtype in columns.items()}
-    for table, columns in COLUMNS.items()
+    for table, columns in LOAD_COLUMNS.items()
 }
 
 LOADS = Schema(

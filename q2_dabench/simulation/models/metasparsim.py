@@ -101,7 +101,7 @@ class GammaPopulation:
         return without_replacement(amounts, self.pool, depth, random)
 
 
-def calibrate(template: Template) -> PerGroup:
+def fit_template(template: Template) -> PerGroup:
     counts = template.table.values.tocsc()
     factors = gmpr_size_factors(counts)
     pool = 10 ** (np.floor(np.log10(POOL_PER_READ * template.table.depths.max())) + 1)

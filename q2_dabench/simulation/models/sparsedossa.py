@@ -119,7 +119,7 @@ def _copula(shares: sparse.csr_matrix, penalty: float) -> tuple[Array, Array]:
     return linked, root / np.linalg.norm(root, axis=1, keepdims=True)
 
 
-def calibrate(template: Template, penalty: float) -> PerGroup:
+def fit_template(template: Template, penalty: float) -> PerGroup:
     table = template.table
     all_shares = (table.values @ sparse.diags(1 / table.depths)).tocsc()
 

@@ -183,10 +183,10 @@ def validate_template(
         If the table does not hold read counts, or `column` does not hold groups.
     """
     options = Options.of(locals())
-    from .run import Trial, run_trial
+    from .run import ValidationPlan, run_template
 
-    trial = Trial.of(simulators, all_pipelines, replicates)
-    return run_trial(table, metadata, column, str(name), trial, options)
+    plan = ValidationPlan.of(simulators, all_pipelines, replicates)
+    return run_template(table, metadata, column, str(name), plan, options)
 
 
 @public
@@ -241,7 +241,7 @@ def validate_simulation(
     ['sparsedossa2 + sparsity']
     """
     options = Options.of(locals())
-    from .run import Trial, run_validation
+    from .run import ValidationPlan, run_validation
 
-    trial = Trial.of(simulators, all_pipelines, replicates)
-    return run_validation(table, metadata, column, names, trial, options)
+    plan = ValidationPlan.of(simulators, all_pipelines, replicates)
+    return run_validation(table, metadata, column, names, plan, options)

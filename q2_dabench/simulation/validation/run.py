@@ -44,14 +44,16 @@ class Source(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trial:
+class ValidationPlan:
     """What is simulated from each template."""
 
     pipelines: list[Pipeline]
     replicates: int
 
     @classmethod
-    def of(cls, simulators: Sequence[str] | None, all_pipelines: bool, replicates: int) -> "Trial":
+    def of(
+        cls, simulators: Sequence[str] | None, all_pipelines: bool, replicates: int
+    ) -> "ValidationPlan":
         require_whole("replicates", replicates, 2, MAX_REPLICATES)
         chosen = COMPARED if simulators is None else distinct_names(simulators)
         switches: Sequence[bool | None] = [False, True] if all_pipelines else [None]
@@ -129,24 +131,24 @@ def describe_given(
         return _describe(template, name, sources(), options)
 
 
-def run_trial(
+def run_template(
     table: biom.Table | pd.DataFrame,
     metadata: pd.DataFrame,
     column: str,
     name: str,
-    trial: Trial,
+    plan: ValidationPlan,
     options: Options,
 ) -> CharacteristicsResult:
     """A template, and tables that are simulated from it now."""
 
     def draw(pipeline: Pipeline) -> Source:
-        tables = [replicate.counts for replicate in simulator.draw(pipeline, trial.replicates)]
+        tables = [replicate.counts for replicate in simulator.draw(pipeline, plan.replicates)]
         return Source(pipeline.name, tables, [template.groups.values] * len(tables))
 
     with using_threads(options.n_jobs), naming(name):
         template = read_template(table, metadata, column)
         simulator = Simulator(template, options.random_seed, Tuning())
-        return _describe(template, name, map(draw, trial.pipelines), options)
+        return _describe(template, name, map(draw, plan.pipelines), options)
 
 
 def run_validation(
@@ -154,11 +156,11 @@ def run_validation(
     metadata: pd.DataFrame | Sequence[pd.DataFrame],
     column: str,
     names: Sequence[str] | None,
-    trial: Trial,
+    plan: ValidationPlan,
     options: Options,
 ) -> EquivalenceResult:
     parts = [
-        run_trial(counts, labels, column, name, trial, options)
+        run_template(counts, labels, column, name, plan, options)
         for name, counts, labels in named_templates(table, metadata, names)
     ]
     # The record is that of `equivalence_test`, so that it is the same however the parts were run.
