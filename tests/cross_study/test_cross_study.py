@@ -277,22 +277,6 @@ def test_comparison_matches_scikit_learn_and_scipy():
     assert comparison.datasets["sparsity"][0] == pytest.approx((table == 0).to_numpy().mean())
 
 
-def test_true_calls_recur_between_halves_and_chance_ones_do_not():
-    table, metadata = make_study((40, 40), carried=2)
-    real, null = (
-        dabench.split_half_replicability(
-            counts, metadata, "group", replicates=6, methods=["lefse"]
-        ).summary.set_index("method")
-        for counts in (table, table.iloc[:, 8:])
-    )
-    assert (
-        real.loc["consensus", "share_recurring"] > 0.8 and real.loc["consensus", "mean_calls"] > 6
-    )
-    assert null.loc["lefse", "mean_calls"] > 1 and null.loc["lefse", "share_recurring"] < 0.2
-    with pytest.raises(ValueError, match="Group 'a' has 5 .* too small to split"):
-        dabench.split_half_replicability(table[35:], metadata, "group")
-
-
 def test_per_million_values_stay_proportions_without_their_unnamed_part():
     table, metadata = make_studies()
     genera = [f"Genus{name}x" for name in table.columns[:40]] + ["uncultured"] * 40

@@ -166,6 +166,15 @@ def test_cross_study_gives_what_the_function_gives(actions, studies):
     assert_same_result(results.view(q2_dabench.CrossStudyResult), studies[1])
 
 
+def test_alpha_and_the_seed_reach_the_pooling_of_studies(actions, studies):
+    options = {"alpha": 0.5, "random_seed": 3} | QUICK
+    results, _ = actions["cross_study_consistency"](*studies[0], **options)
+    expected = q2_dabench.cross_study_consistency(
+        *make_studies(), "group", study_column="study", **options
+    )
+    assert_same_result(results.view(q2_dabench.CrossStudyResult), expected)
+
+
 @pytest.mark.parametrize("name, kind, options", REPLICATED)
 @pytest.mark.parametrize("partitions", [1, 4])
 def test_partitions_change_nothing(actions, inputs, name, kind, options, partitions):

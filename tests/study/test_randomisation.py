@@ -99,3 +99,25 @@ def test_shuffled_numbers_keep_their_spread_and_forget_their_values():
     within = [x.groupby(design.subjects).std().dropna() for x in (real, pd.Series(drawn[0]))]
     np.testing.assert_allclose(*within)
     assert drawn.mean(axis=0).std() < 0.12 * real.std()
+
+
+def test_random_labels_keep_the_number_of_cases_at_each_site():
+    site = np.arange(40) // 20
+    is_case = np.arange(40) % 20 < np.where(site, 10, 2)
+    randomisation = Randomisation(Design(groups(is_case), covariates=(groups(site),)))
+    drawn_cases = randomisation.labellings(50, RANDOM(0))[:, 0] > 0
+    assert (drawn_cases.reshape(51, 2, 20).sum(axis=2) == [2, 10]).all()
+    assert len(np.unique(drawn_cases, axis=0)) == 51
+
+
+def test_drift_inflates_the_variance_to_that_of_the_subjects_own_changes():
+    subject, visit = np.divmod(np.arange(48), 6)
+    after = visit >= 3
+    y = RANDOM(0).normal(size=48) + after * RANDOM(1).normal(0, 5, 8)[subject]
+    x = np.column_stack([after, np.eye(8)[subject]])
+    _, (residual_squares,), _, _ = np.linalg.lstsq(x, y, rcond=None)
+    without_drift = residual_squares / (48 - 9) * np.linalg.inv(x.T @ x)[0, 0]
+    changes = np.diff(y.reshape(8, 2, 3).mean(axis=2))[:, 0]
+    randomisation = Randomisation(Design(groups(after), subjects=subject))
+    (inflation,) = randomisation.drift_inflation(y[None])
+    assert inflation * without_drift == pytest.approx(stats.sem(changes) ** 2)
