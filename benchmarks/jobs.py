@@ -44,7 +44,7 @@ DESIGNS = [
     Job(CONSENSUS, STUDY | {"covariates": ["age", "site"]}, variant="with covariates"),
     Job(CONSENSUS, STUDY | {"subject": "subject"}, variant="with subjects"),
     Job(CONSENSUS, STUDY | {"subject": "subject", "cluster": "site"}, variant="with clusters"),
-    Job(CONSENSUS, STUDY | {"interaction": "site"}, variant="with an interaction"),
+    Job(CONSENSUS, STUDY | {"interaction": "study"}, variant="with an interaction"),
     Job(CONSENSUS, STUDY | {"column": "site"}, variant="of three groups"),
     Job(CONSENSUS, STUDY | LOADS, variant="with loads"),
 ]
