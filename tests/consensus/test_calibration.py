@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
+from q2_dabench.consensus.estimator.panel import _without_skew
 from q2_dabench.simulation.implant import BLOOMED, Scenario
 from q2_dabench.stats.pvalues import benjamini_hochberg
 
@@ -121,6 +123,13 @@ def test_the_smallest_q_is_a_valid_p_value_that_wastes_little(sizes, table):
         result = run(counts.iloc[:, 5:], metadata, random_seed=seed, **ALONE)
         smallest.append(getattr(result, table)["q"].min())
     assert 0.17 <= np.mean(np.array(smallest) < 0.3) <= 0.3 + 2 * np.sqrt(0.3 * 0.7 / 200)
+
+
+@pytest.mark.parametrize("skewness", [0.3, 1])
+def test_a_skewed_score_gets_the_normal_deviate_of_its_tail(skewness):
+    tail = stats.pearson3.sf(4, skewness)
+    lowered = _without_skew(np.array([4, -4, -4]), np.array([1, -1, 1]) * skewness)
+    assert lowered == pytest.approx([stats.norm.isf(tail), -stats.norm.isf(tail), -4], abs=0.03)
 
 
 def test_q_follows_its_formula():

@@ -56,7 +56,7 @@ def test_real_and_random_scores_are_standard_whatever_the_variances(sds):
     design = lopsided_design()
     randomisation = Randomisation(design)
     responses = randomisation.responses(randomisation.split(nested_noise(design, sds)))
-    z = responses[:, 0] @ randomisation.labellings(100, RANDOM(3))[:, 0].T
+    z = responses.values[:, 0] @ randomisation.labellings(100, RANDOM(3))[:, 0].T
     assert len(randomisation.parts) == 3
     assert 0.85 < z[:, 0].std() < 1.07  # A variance component of zero can only be overestimated.
     assert z[:, 1:].std() == pytest.approx(z[:, 0].std(), abs=0.04)
@@ -121,3 +121,14 @@ def test_drift_inflates_the_variance_to_that_of_the_subjects_own_changes():
     randomisation = Randomisation(Design(groups(after), subjects=subject))
     (inflation,) = randomisation.drift_inflation(y[None])
     assert inflation * without_drift == pytest.approx(stats.sem(changes) ** 2)
+
+
+def test_the_skewness_is_that_of_scores_shuffled_within_subjects():
+    subject, visit = np.divmod(np.arange(80), 8)
+    randomisation = Randomisation(Design(groups(visit == 0), subjects=subject))
+    y = 1.0 * (RANDOM(0).random((10, 8)) < 0.15)
+    shuffled = RANDOM(1).permuted(np.tile(y, (40_000, 1, 1)), axis=2).reshape(-1, 80)
+    responses = randomisation.responses(randomisation.split(shuffled))
+    expected = stats.skew(shuffled[:, visit == 0].sum(axis=1))
+    assert expected > 0.5
+    assert responses.skewness.max() == pytest.approx(expected, rel=0.05)

@@ -5,7 +5,7 @@ import numpy as np
 from ...runtime.arrays import Array
 from ...stats.logs import log_of_positives, log_with_zeros
 from ...stats.ranks import midranks
-from ...study.randomisation import Randomisation
+from ...study.randomisation import Randomisation, Responses
 
 PSEUDOCOUNT = 0.5
 
@@ -28,8 +28,8 @@ def _at_unit_length(split: list[Array]) -> list[Array]:
     return [part * scale[:, None] for part in split]
 
 
-def panel_responses(normalised: Array, randomisation: Randomisation) -> Array:
-    """Views by features by columns by units. The first view sets the direction."""
+def panel_responses(normalised: Array, randomisation: Randomisation) -> Responses:
+    """With a first axis for the views. The first view sets the direction."""
     logs = randomisation.split(shifted_logs(normalised))
     roots = randomisation.split(np.sqrt(normalised))
     ranks = randomisation.split(midranks(normalised))
@@ -37,21 +37,37 @@ def panel_responses(normalised: Array, randomisation: Randomisation) -> Array:
     presence = randomisation.split(np.sign(normalised))
     two_part = list(map(np.add, _at_unit_length(where_present), _at_unit_length(presence)))
     views = (logs, roots, ranks, where_present, two_part)
-    return np.array([randomisation.responses(view) for view in views], np.float32)
+    values, skewness = zip(*map(randomisation.responses, views), strict=True)
+    return Responses(np.array(values, np.float32), np.array(skewness))
 
 
-def panel_scores(responses: Array, labellings: Array) -> Array:
-    """Features by labellings: the strongest z of the views.
+def _without_skew(z: Array, skewness: Array) -> Array:
+    """The normal deviate with the tail that a gamma variable of that skewness has beyond z.
+
+    This is Wilson and Hilferty's (1931) cube root. It is only ever used to lower a score.
+    """
+    along = np.maximum(skewness * np.sign(z), 1e-6)
+    size = np.abs(z)
+    normal = 6 / along * (np.cbrt(1 + along * size / 2) - 1) + along / 6
+    return np.where(along > 1e-6, np.sign(z) * np.minimum(normal, size), z)
+
+
+def panel_scores(responses: Responses, labellings: Array) -> Array:
+    """Features by labellings: the strongest z of the views. The first labelling is the real one.
 
     With one tested column it is signed. With several it is the length of their z-scores.
     """
-    views, features, _, units = responses.shape
+    views, features, _, units = responses.values.shape
     columns = labellings.shape[1]
-    responses = np.broadcast_to(responses, (views, features, columns, units))
+    values = np.broadcast_to(responses.values, (views, features, columns, units))
+    skewness = np.broadcast_to(responses.skewness, (views, features, columns))
 
     def z_scores(column: int) -> Array:
-        products = responses[:, :, column].reshape(-1, units) @ labellings[:, column].T
-        return products.reshape(views, features, -1)
+        products = values[:, :, column].reshape(-1, units) @ labellings[:, column].T
+        z = products.reshape(views, features, -1)
+        if skewness.any():
+            z[..., 0] = _without_skew(z[..., 0], skewness[..., column])
+        return z
 
     if columns > 1:
         squares = sum(np.square(z_scores(column)) for column in range(columns))

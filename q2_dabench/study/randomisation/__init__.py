@@ -7,6 +7,12 @@ and the parts' scores are added with the weights of a random-intercept model (`s
 """
 
 from .relabelling import shuffled_labels
-from .scheme import Randomisation, changes_by_cluster, randomisation_of
+from .scheme import Randomisation, Responses, changes_by_cluster, randomisation_of
 
-__all__ = ["Randomisation", "changes_by_cluster", "randomisation_of", "shuffled_labels"]
+__all__ = [
+    "Randomisation",
+    "Responses",
+    "changes_by_cluster",
+    "randomisation_of",
+    "shuffled_labels",
+]

@@ -6,6 +6,8 @@ writes that as the product of a *response* with a *labelling*, so that one matri
 scores of all features under all labellings.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from ...runtime.arrays import Array
@@ -79,6 +81,10 @@ class PermutedPart(Part):
     def score_variance(self, responses: Array, variance: Array) -> Array:
         return variance[:, None]
 
+    def missed_third_moment(self, residuals: Array) -> Array:
+        """Permuted scores are as skewed as the real one."""
+        return np.zeros((len(residuals), 1))
+
 
 class FlippedPart(Part):
     """Each block's share of the score changes sign as a whole (Hemerik et al. 2020).
@@ -138,6 +144,22 @@ class FlippedPart(Part):
         of_blocks = np.square(responses * self.real).sum(axis=2)
         trust = self.effective_blocks / (self.effective_blocks + PRIOR_BLOCKS)
         return np.maximum(variance[:, None], trust * of_blocks)
+
+    @cached_property
+    def _cube_weights(self) -> Array:
+        """Columns by units. Under shuffling within parents, these give a score's third moment."""
+        parents = self.level.parents
+        sizes = np.bincount(parents)
+        factors = np.where(sizes > 2, sizes / np.maximum((sizes - 1) * (sizes - 2), 1), 0)
+        cubes = (membership(parents) @ (self.directions**3).T).T
+        return (factors * cubes)[:, parents]
+
+    def missed_third_moment(self, residuals: Array) -> Array:
+        """Rows by columns. Flipped scores are symmetric, but the real one need not be.
+
+        A sparse feature that happens to meet a rare exposure gives a large score of one sign only.
+        """
+        return (residuals * residuals * residuals) @ self._cube_weights.T
 
     def without_effect(self, residuals: Array) -> Array:
         return residuals - residuals @ self.directions.T @ self.directions

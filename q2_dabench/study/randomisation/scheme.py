@@ -9,6 +9,7 @@ So each level counts by what it can tell, and more data at one level cannot drow
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,13 @@ from .parts import FlippedPart, PermutedPart
 
 SHARING_PERMUTATIONS, SHARING_LEVEL = 399, 0.05
 SAME_OVERLAP = 0.95  # A labelling whose squared correlation with the real one reaches this.
+
+
+class Responses(NamedTuple):
+    """Where all tested columns share them, their axis has length one."""
+
+    values: Array  # Rows by columns by units.
+    skewness: Array  # Rows by columns: what the real z-score has, and the random ones lack.
 
 
 def _rotation(levels: list[Level]) -> Array:
@@ -131,29 +139,36 @@ class Randomisation:
         """Rows of the samples' values, as the residuals of each level."""
         return split_by_level(self.levels, values)
 
-    def responses(self, split: list[Array]) -> Array:
-        """Rows by columns by units. Where all columns share them, that axis has length one."""
+    def responses(self, split: list[Array]) -> Responses:
         if not self.parts:
-            return np.zeros((len(split[0]), 1, 1))
+            return Responses(np.zeros((len(split[0]), 1, 1)), np.zeros((len(split[0]), 1)))
         equalised = equalise(self.levels, split)
         responses = []
         precisions = []
+        third_moments = []
         for height, part in self.parts.items():
             residuals, variance = equalised[height]
             responses.append(part.responses(residuals))
             score_variance = part.score_variance(responses[-1], variance)
             precisions.append(1 / np.where(score_variance > 1e-20, score_variance, np.inf))
-        if len(responses) == 1:
-            return responses[0] * np.sqrt(precisions[0])[..., None]
+            third_moments.append(part.missed_third_moment(residuals))
+        weights = self._part_weights(precisions)
+        weighted = [of_part * w[..., None] for of_part, w in zip(responses, weights, strict=True)]
+        skewness = sum(moment * w**3 for moment, w in zip(third_moments, weights, strict=True))
+        values = weighted[0] if len(weighted) == 1 else np.concatenate(weighted, axis=2)
+        return Responses(values, np.asarray(skewness))
 
+    def _part_weights(self, precisions: list[Array]) -> list[Array]:
+        """Per part, rows by columns: the factor of its score in the formula for z."""
+        if len(precisions) == 1:
+            return [np.sqrt(precisions[0])]
         information = [part.information for part in self.parts.values()]
         total_information = sum(map(np.multiply, information, precisions))
         scale = 1 / np.sqrt(np.where(total_information > 0, total_information, np.inf))
-        weighted = [
-            response * (np.sqrt(of_part) * precision * scale)[..., None]
-            for response, of_part, precision in zip(responses, information, precisions, strict=True)
+        return [
+            np.sqrt(of_part) * precision * scale
+            for of_part, precision in zip(information, precisions, strict=True)
         ]
-        return np.concatenate(weighted, axis=2)
 
     def drift_inflation(self, values: Array) -> Array:
         """Per row, how many times a random-intercept model understates its effect's variance.
@@ -174,7 +189,7 @@ class Randomisation:
 
     def z_scores(self, values: Array) -> Array:
         """Rows by columns, under the real labels."""
-        return np.sum(self.responses(self.split(values)) * self.real, axis=2)
+        return np.sum(self.responses(self.split(values)).values * self.real, axis=2)
 
 
 def _changes_are_shared(design: Design, data: Abundances) -> bool:
