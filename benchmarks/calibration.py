@@ -182,7 +182,7 @@ def ecam():
     print(result.summary.dropna().round(3).drop(columns="verdict").to_string())
     ignoring = (
         consensus_differential_abundance(
-            table.loc[labels.index], labels.to_frame(), "group", **ALONE
+            table.loc[labels.index], labels.to_frame(), "group", assume_independent=True, **ALONE
         )
         for labels in map(result.labels, range(1, 101))
     )
