@@ -40,10 +40,10 @@ ALONE = {"methods": ["maaslin2"], "n_jobs": 1}  # q does not depend on the metho
 
 
 @cache
-def pool(name, whole=False):
+def pool(name):
     """Samples of one group, without the features and samples that any run would drop."""
     table, metadata = data.study(f"data/{name}")
-    metadata = metadata if whole else metadata.query(POOLS[name])
+    metadata = metadata.query(POOLS[name])
     table = table.loc[metadata.index]
     table = table.loc[:, (table > 0).mean() >= 0.1]
     deep = table.sum(axis=1) >= table.sum(axis=1).median() / 10
@@ -79,24 +79,6 @@ def confounded(name, size, scenario, random, numeric=False):
     return *changed(table, metadata["group"], scenario, random), metadata, {"covariates": ["x"]}
 
 
-def repeated(name, size, scenario, random, paired=False):
-    """Real repeated samples: as pairs, or with whole subjects in one group."""
-    table, metadata = pool(name, whole=True)
-    metadata = metadata[metadata.duplicated("subject", keep=False)].sample(
-        frac=1, random_state=random
-    )
-    subjects = random.permutation(metadata["subject"].unique())[: size // 2]
-    metadata = metadata[metadata["subject"].isin(subjects)]
-    number, visit = (
-        pd.Index(subjects).get_indexer(metadata["subject"]),
-        metadata.groupby("subject").cumcount(),
-    )
-    chosen = visit.sort_values(kind="stable").index[:size]
-    metadata = metadata.assign(group=(number + paired * visit) % 2).loc[chosen]
-    table, truth = changed(table.loc[chosen], metadata["group"] == 1, scenario, random)
-    return table, truth, metadata, {"subject": "subject"}
-
-
 def measure(title, draw, names, scenarios, sizes=SIZES, replicates=REPLICATES, **more):
     rows = []
     for name, size, label, seed in product(names, sizes, scenarios, range(replicates)):
@@ -125,7 +107,6 @@ def measure(title, draw, names, scenarios, sizes=SIZES, replicates=REPLICATES, *
 EIGHTFOLD = {label: s for label, s in SCENARIOS.items() if s.fold_change > 1}
 DESIGN_SCENARIOS = {"random labels": Scenario()} | EIGHTFOLD
 FIRST_FOUR = list(POOLS)[:4]
-REPEATED = ["qza-ecam", "load-vandeputte2021", "ibd-gevers"]
 
 
 def error_rates():
@@ -146,13 +127,6 @@ def numeric_confounder():
         lambda *a: confounded(*a, numeric=True),
         FIRST_FOUR,
         DESIGN_SCENARIOS,
-    )
-
-
-def subjects():
-    measure("Whole subjects in a group", repeated, REPEATED, DESIGN_SCENARIOS)
-    measure(
-        "Subjects in both groups", lambda *a: repeated(*a, paired=True), REPEATED, DESIGN_SCENARIOS
     )
 
 
@@ -202,7 +176,6 @@ PARTS = [
     power,
     two_level_confounder,
     numeric_confounder,
-    subjects,
     many_changed,
     known_biology,
     ecam,

@@ -17,7 +17,7 @@ from q2_dabench.stats.pvalues import benjamini_hochberg
 from tests.support import data, designs, scenarios
 
 ALPHA = 0.05
-FIRST_SEED = 1_000_000  # Smaller seeds were used to develop the randomisation.
+FIRST_SEED = 2_000_000  # Smaller seeds were used to develop the randomisation.
 PER_FAMILY = 300
 TABLES = (*designs.TABLES, *designs.HELD_OUT)
 
@@ -133,9 +133,10 @@ def _one_trial(name, fold, seed):
 
 def trials():
     rows = {}
+    seeds = range(FIRST_SEED, FIRST_SEED + 100)
     for name in (*designs.REPEATED, "multi-crc-wirbel", "gut-ob-goodrich"):
         for fold in (1, 4, 8):
-            rows[name, fold] = in_parallel(partial(_one_trial, name, fold), range(100)).mean()
+            rows[name, fold] = in_parallel(partial(_one_trial, name, fold), seeds).mean()
     summary = pd.DataFrame(rows).T
     print(summary.round(3).to_string())
     print(summary.groupby(level=1).mean().round(3).to_string())

@@ -30,6 +30,11 @@ from .permutation_test import permutation_test
 
 MAX_PERMUTATIONS = 100_000
 USUAL_LEVEL = 0.05
+INTERACTION_NOTE = (
+    "This interaction is one of distances. Equal fold changes move two different communities "
+    "differently, so it can be significant where both columns have effects of their own. The "
+    "consensus tests whether fold changes differ."
+)
 
 
 def _gower_of(data: Abundances, distance: str, relative: bool) -> Array:
@@ -78,6 +83,8 @@ def run_permanova(
                     f"{design.terms[0].name}: {too_few_units(test.units, options)} No p can be "
                     f"much below {test.smallest_p:.2g}."
                 )
+            if design.modifier is not None:
+                notes.append(INTERACTION_NOTE)
             rows.append(
                 {
                     "term": design.terms[0].name,

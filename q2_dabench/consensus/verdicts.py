@@ -111,18 +111,19 @@ def _calibrate(
     options: Options,
 ) -> Calibration:
     """With a `direction`, each feature is called only in its own: 1, -1, or never for 0."""
+    draws = [baseline]
     shares: Rows = data.shares
     if randomisation.design.modifier is not None:
+        draws = without_main_effects(baseline, randomisation.design, data.seed)
         to_shares = baseline.size_factors / baseline.depths
-        baseline = without_main_effects(baseline, randomisation.design, data.seed)
-        shares = derive(lambda rows: rows * to_shares, baseline.normalised)
+        shares = derive(lambda rows: rows * to_shares, draws[-1].normalised)
     if direction is not None:
         # Where most features change, the baseline can be wrong. The plain share must then agree.
         share_z = per_row(lambda rows: randomisation.z_scores(np.sqrt(rows))[:, 0], shares)
         direction = np.where(share_z * direction > 0, direction, 0)
     random = stream(options.random_seed, "permutations")
     permutations = permutations_for(options.alpha)
-    return calibrate(baseline, randomisation, direction, permutations, random)
+    return calibrate(draws, randomisation, direction, permutations, random)
 
 
 def _verdict(

@@ -117,7 +117,10 @@ def _moves_by_level(run: Run) -> Iterator[str]:
             "units were permuted."
         )
     else:
-        yield "Samples were permuted within their cluster, and clusters as wholes."
+        yield (
+            "Clusters were permuted as wholes. Samples were permuted within their cluster or, "
+            "where clusters differed in the effect, the signs of the clusters' scores were flipped."
+        )
 
 
 def _calibration(result: ConsensusResult) -> Iterator[str]:
@@ -128,8 +131,9 @@ def _calibration(result: ConsensusResult) -> Iterator[str]:
         randomisations = "randomisations"
     elif has_interaction(run):
         randomisations = "random flips of the signs of the samples' scores"
+    strongest = "stronger of two" if has_interaction(run) else "strongest of five"
     yield (
-        "Its q-values come from the strongest of five statistics on depth-matched counts, relative "
+        f"Its q-values come from the {strongest} statistics on depth-matched counts, relative "
         f"to a reference set of features and compared with {run['permutations']:,} "
         f"{randomisations}."
     )

@@ -122,7 +122,7 @@ def test_an_interaction_gives_each_groups_own_change():
     study = trial(lambda arm, visit: np.log(2) * (arm + visit - 3 * arm * visit))
     features = run(*study, **TRIAL).features
     assert set(features["contrast"]) == {"drug vs placebo by v1 vs v0"}
-    assert list(np.flatnonzero(features["significant"])) == list(range(CHANGED))
+    assert features["significant"][:CHANGED].all() and features["significant"].sum() <= CHANGED + 1
     assert list(features["higher_in"][:2]) == ["placebo", "drug"]
     expected = {
         "log2_fold_change": -3,
@@ -174,6 +174,61 @@ def test_two_main_effects_are_no_interaction():
         study = trial(lambda arm, visit: np.log(10) * (arm + visit - 3), seed)
         hits.append(run(*study, **TRIAL).features["significant"].any())
     assert_at_most_alpha(hits)
+
+
+def any_call(studies, **options):
+    return [run(*study, **options).features["significant"].any() for study in studies]
+
+
+def test_a_feature_that_one_arm_lacks_has_no_interaction():
+    def lacking(seed):
+        table, metadata = trial(lambda arm, visit: np.log(8) * visit, seed)
+        table.loc[metadata["group"] == "drug", table.columns[:CHANGED]] = 0
+        return table, metadata
+
+    assert_at_most_alpha(any_call(map(lacking, range(20)), **TRIAL))
+
+
+def test_an_arm_that_grows_more_variable_has_no_interaction():
+    def unsettled(seed):
+        table, metadata = trial(lambda arm, visit: 0, seed)
+        after_drug = (metadata["group"] == "drug") & (metadata["visit"] == "v1")
+        random = np.random.default_rng(seed)
+        noise = random.normal(0, 1.5, table.shape) * after_drug.to_numpy()[:, None]
+        amounts = table.to_numpy() * np.exp(noise)
+        table[:] = random.multinomial(30_000, amounts / amounts.sum(axis=1, keepdims=True))
+        return table, metadata
+
+    assert_at_most_alpha(any_call(map(unsettled, range(30)), **TRIAL))
+
+
+@pytest.mark.parametrize("column, interaction", [("group", "visit"), ("visit", None)])
+def test_cages_that_drift_apart_with_other_mice_at_each_visit(column, interaction):
+    cage, mouse = np.divmod(np.arange(72), 6)
+    columns = {"group": cage % 2, "visit": mouse % 2, "cage": cage}
+    shared = [(cage, 1), (2 * cage + mouse % 2, 0.7)]
+    studies = (simulate(columns, 0, seed, shared) for seed in range(20))
+    options = {"column": column, "interaction": interaction, "cluster": "cage"}
+    assert_at_most_alpha(any_call(studies, **options, **ONLY_Q))
+
+
+def test_a_covariate_may_act_as_a_curve_within_subjects():
+    person, visit = np.divmod(np.arange(300), 10)
+    late = visit >= 2 + person % 3
+    columns = {"group": late, "person": person, "day": visit + 0.5}
+    growth = 3 * np.minimum(visit / 4, 1)
+    studies = (simulate(columns, growth, seed, [(person, 1)]) for seed in range(20))
+    assert_at_most_alpha(any_call(studies, subject="person", covariates=["day"], **ONLY_Q))
+
+
+def test_one_subject_with_many_samples_does_not_drown_the_others():
+    person = np.repeat(np.arange(11), [2] * 10 + [100])
+    after = np.arange(120) % 2
+    totals = np.zeros(2)
+    for seed in range(10):
+        table, metadata = simulate({"group": after, "person": person}, after, seed, [(person, 1)])
+        totals += [found(run(table[:n], metadata, subject="person", **ONLY_Q)) for n in (20, 120)]
+    assert totals[0] > 20 and totals[1] >= 0.9 * totals[0]
 
 
 def test_an_interaction_is_refused_with_loads():

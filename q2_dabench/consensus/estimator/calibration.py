@@ -54,24 +54,24 @@ def _bins(scores: Array) -> Array:
 
 
 def _count_scores(
-    baseline: Baseline, randomisation: Randomisation, labellings: Array
+    draws: list[Baseline], randomisation: Randomisation, labellings: Array
 ) -> tuple[Array, Array]:
     """The real scores, and R: labellings by bins."""
-    normalised = baseline.normalised
-    weights = score_weights(baseline, randomisation).astype(np.float32)
+    features = draws[0].counts.shape[0]
+    weights = score_weights(draws, randomisation).astype(np.float32)
     first_bin_of_labelling = np.arange(len(labellings), dtype=np.int32) * BINS
 
     def score_block(start: int) -> tuple[Array, Array]:
         rows = slice(start, start + FEATURES_PER_TASK)
-        responses = panel_responses(normalised[rows], randomisation)
+        responses = panel_responses([draw.normalised[rows] for draw in draws], randomisation)
         scores = panel_scores(responses, labellings)
         scores *= weights[rows, None]
         return scores[:, 0].copy(), _bins(scores) + first_bin_of_labelling
 
     counts = np.zeros(len(labellings) * BINS, np.int32)
     real_scores: list[Array] = []
-    starts = np.arange(0, len(normalised), FEATURES_PER_TASK)
-    for batch in np.array_split(starts, len(normalised) // FEATURES_AT_ONCE + 1):
+    starts = np.arange(0, features, FEATURES_PER_TASK)
+    for batch in np.array_split(starts, features // FEATURES_AT_ONCE + 1):
         scores, bins = zip(*parallel_map(score_block, batch), strict=True)
         counts += np.bincount(np.concatenate(bins).ravel(), minlength=len(counts))
         real_scores += scores
@@ -86,15 +86,18 @@ def _smallest_rates(expected: Array, called: Array) -> Array:
 
 
 def calibrate(
-    baseline: Baseline,
+    draws: list[Baseline],
     randomisation: Randomisation,
     direction: Array | None,
     permutations: int,
     random: np.random.Generator,
 ) -> Calibration:
-    """A feature whose score does not point in its `direction` counts as having a score of 0."""
+    """`draws` are one or more thinnings of the table.
+
+    A feature whose score does not point in its `direction` counts as having a score of 0.
+    """
     labellings = randomisation.labellings(permutations, random).astype(np.float32)
-    score, reached = _count_scores(baseline, randomisation, labellings)
+    score, reached = _count_scores(draws, randomisation, labellings)
     expected = reached.mean(axis=0)
 
     counted_score = score if direction is None else np.where(score * direction > 0, score, 0)

@@ -12,6 +12,7 @@ from ...runtime.arrays import Array
 from ...runtime.blocks import per_row
 from ...stats.moderation import moderate
 from ...study.randomisation import Randomisation
+from .panel import mean_view, shifted_logs
 from .size_factors import Baseline
 
 MIN_VARIANCE = 1e-3  # Of log2 values. It keeps the logarithm finite for a constant feature.
@@ -28,21 +29,24 @@ def _expected_variances(variances: Array, prevalence: Array, mean_log: Array) ->
     return np.exp(x @ coefficients)
 
 
-def score_weights(baseline: Baseline, randomisation: Randomisation) -> Array:
+def score_weights(draws: list[Baseline], randomisation: Randomisation) -> Array:
     """Per feature, from its variance within subjects, as far as the test rests on that.
 
     Between subjects, features differ too much in variance for shrinking to help.
     """
-    if not randomisation.share_within_subjects or len(baseline.logs) < MIN_FEATURES:
-        return np.ones(len(baseline.logs))
+    features = draws[0].counts.shape[0]
+    if not randomisation.share_within_subjects or features < MIN_FEATURES:
+        return np.ones(features)
     within_subjects = randomisation.levels[0]
     df = within_subjects.others.df
 
-    def moments(logs: Array, normalised: Array) -> tuple[Array, Array, Array]:
+    def moments(*normalised: Array) -> tuple[Array, Array, Array]:
+        logs = mean_view(shifted_logs, *normalised)
         squares = np.square(within_subjects.residuals(logs)).sum(axis=1)
-        return squares / df + MIN_VARIANCE, np.mean(normalised > 0, axis=1), logs.mean(axis=1)
+        prevalence = mean_view(np.sign, *normalised).mean(axis=1)
+        return squares / df + MIN_VARIANCE, prevalence, logs.mean(axis=1)
 
-    variances, prevalence, mean_log = per_row(moments, baseline.logs, baseline.normalised)
+    variances, prevalence, mean_log = per_row(moments, *(draw.normalised for draw in draws))
     relative = variances / _expected_variances(variances, prevalence, mean_log)
     moderated, _ = moderate(relative, np.array(df))
     # The prior counts at most as much as the data, or a huge change would swamp the null scores.

@@ -1,5 +1,7 @@
 """The fixed panel: five views of a feature, one per family of methods, and its score."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ...runtime.arrays import Array
@@ -28,15 +30,25 @@ def _at_unit_length(split: list[Array]) -> list[Array]:
     return [part * scale[:, None] for part in split]
 
 
-def panel_responses(normalised: Array, randomisation: Randomisation) -> Responses:
+def mean_view(view: Callable[[Array], Array], *draws: Array) -> Array:
+    """Over several thinnings of the same normalised counts."""
+    if len(draws) == 1:
+        return view(draws[0])
+    return np.mean([view(normalised) for normalised in draws], axis=0)
+
+
+def panel_responses(draws: list[Array], randomisation: Randomisation) -> Responses:
     """With a first axis for the views. The first view sets the direction."""
-    logs = randomisation.split(shifted_logs(normalised))
-    roots = randomisation.split(np.sqrt(normalised))
-    ranks = randomisation.split(midranks(normalised))
-    where_present = randomisation.split(logs_where_present(normalised))
-    presence = randomisation.split(np.sign(normalised))
+
+    def split(view: Callable[[Array], Array]) -> list[Array]:
+        return randomisation.split(mean_view(view, *draws))
+
+    where_present = split(logs_where_present)
+    presence = split(np.sign)
     two_part = list(map(np.add, _at_unit_length(where_present), _at_unit_length(presence)))
-    views = (logs, roots, ranks, where_present, two_part)
+    views = [split(shifted_logs), two_part]
+    if randomisation.design.modifier is None:  # An interaction is a matter of the log scale.
+        views += [split(np.sqrt), split(midranks), where_present]
     values, skewness = zip(*map(randomisation.responses, views), strict=True)
     return Responses(np.array(values, np.float32), np.array(skewness))
 

@@ -11,6 +11,7 @@ from ...runtime.blocks import Rows, cache_if_small, derive, from_sparse, per_row
 from ...runtime.randomness import stream
 from ...stats.thinning import thin
 from ...study.abundances import Abundances
+from ...study.design import Design
 from ...study.randomisation import Randomisation, randomisation_of
 from .depth_matching import share_to_keep
 from .panel import logs_where_present, shifted_logs
@@ -93,6 +94,20 @@ def _behaves_like_most(normalised: Rows, randomisation: Randomisation) -> Array:
     return distance <= max(MAX_REFERENCE_Z, np.quantile(distance, MIN_REFERENCE_SHARE))
 
 
+def _centred_on_typical(baseline: Baseline, design: Design) -> Baseline:
+    """With size factors under which the median prevalent feature has no interaction.
+
+    A treatment may make its arm more variable. That raises totals, and so lowers every log.
+    """
+    directions = design.tested_directions
+    along = per_row(lambda rows: rows @ directions.T, baseline.logs)
+    prevalence = per_row(lambda rows: np.mean(rows > 0, axis=1), baseline.normalised)
+    is_prevalent = prevalence >= np.median(prevalence)
+    # A size factor moves a feature's mean log by its prevalence: zeros stay.
+    shift = np.median(along[is_prevalent], axis=0) / prevalence[is_prevalent].mean()
+    return Baseline(baseline.counts, baseline.size_factors * np.exp2(shift @ directions))
+
+
 def find_baseline(data: Abundances, randomisation: Randomisation) -> Baseline:
     """Alternately match depths, and keep as reference the features that behave like most."""
     design = randomisation.design
@@ -114,4 +129,4 @@ def find_baseline(data: Abundances, randomisation: Randomisation) -> Baseline:
     for _ in range(ROUNDS):
         unchanged = [_behaves_like_most(baseline.normalised, term) for term in terms]
         baseline = matched(np.all(unchanged, axis=0))
-    return baseline
+    return baseline if design.modifier is None else _centred_on_typical(baseline, design)

@@ -6,8 +6,9 @@ and the parts' scores are added with the weights of a random-intercept model (`s
 `relabelling` makes the same moves with the labels themselves, for methods that need labels.
 """
 
+from .clusters import changes_by_cluster
 from .relabelling import shuffled_labels
-from .scheme import Randomisation, Responses, changes_by_cluster, randomisation_of
+from .scheme import Randomisation, Responses, randomisation_of
 
 __all__ = [
     "Randomisation",

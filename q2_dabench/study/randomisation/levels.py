@@ -13,6 +13,8 @@ from ...stats.residualise import Residualiser, within_groups
 from ..design import Design
 from .strata import strata_of
 
+MAX_PIECES, DF_PER_PIECE = 6, 10  # A curve may use up a tenth of the degrees of freedom.
+
 
 @dataclass(frozen=True)
 class Level:
@@ -60,6 +62,23 @@ class Level:
         return np.where(np.square(part).sum(axis=1, keepdims=True) > 1e-10 * before, part, 0)
 
 
+def _curves(design: Design) -> Array:
+    """Columns that let each numeric covariate act as a broken line in its ranks.
+
+    They do the job of strata, where units do not change places.
+    """
+    numbers = [covariate for covariate in design.covariates if not covariate.levels]
+    spare_df = len(design.matrix) - design.matrix.shape[1]
+    if design.subjects is not None:
+        spare_df -= design.subjects.max()
+    pieces = min(MAX_PIECES, max(spare_df, 0) // (DF_PER_PIECE * max(len(numbers), 1)))
+    columns = [np.empty((len(design.matrix), 0))]
+    for covariate in numbers:
+        ranks = covariate.ranked.values / len(covariate.values)
+        columns.append(np.maximum(ranks[:, None] - np.linspace(0, 1, pieces, endpoint=False), 0))
+    return np.hstack(columns)
+
+
 def levels_of(
     design: Design, variances: Array | None = None, stratified: bool = True
 ) -> list[Level]:
@@ -79,14 +98,33 @@ def levels_of(
         _, first_samples = np.unique(codes, return_index=True)
         weights = 1 / (inherited + added)
         is_repeated = name == "samples" and design.subjects is not None
+        adjusted_for = nuisance
+        if name == "samples" and (is_repeated or design.modifier is not None):
+            adjusted_for = np.hstack([nuisance, _curves(design)])
         level = Level(
-            name, parents[first_samples], weights, tested, nuisance, is_repeated, stratified
+            name, parents[first_samples], weights, tested, adjusted_for, is_repeated, stratified
         )
         levels.append(level)
         tested = level.averaging @ tested
         nuisance = level.averaging @ nuisance
         inherited = 1 / np.bincount(level.parents, weights)
     return levels
+
+
+def rotation_of(levels: list[Level]) -> Array:
+    """Combinations of the tested columns that are uncorrelated, each at one level if possible.
+
+    Of arm by time as four labels, one is the difference between the arms, and two are changes
+    within subjects. Their z-scores can then be squared and added.
+    """
+    grams = [level.tested_part @ level.tested_part.T for level in levels]
+    sizes, axes = np.linalg.eigh(np.sum(grams, axis=0))
+    whitening = axes.T / np.sqrt(np.where(sizes > 1e-10 * sizes.max(), sizes, np.inf))[:, None]
+    if len(whitening) == 1:
+        return np.abs(whitening)
+    by_height = np.tensordot(np.arange(len(levels)), grams, axes=1)
+    _, axes = np.linalg.eigh(whitening @ by_height @ whitening.T)
+    return axes.T @ whitening
 
 
 def split_by_level(levels: list[Level], values: Array) -> list[Array]:

@@ -19,6 +19,8 @@ from .strata import shuffle_within
 # A variance from few blocks is rough, and dividing by it would tie all strong features. So it is
 # shrunk as if there were this many more blocks, with scores of zero.
 PRIOR_BLOCKS = 10
+# A block with many samples is still one sign, so it counts for at most this many typical blocks.
+MAX_BLOCK_WEIGHT = 2
 
 
 def _orthonormal(stack: Array) -> Array:
@@ -31,6 +33,17 @@ def _orthonormal(stack: Array) -> Array:
     return result
 
 
+def _typical(information: Array) -> float:
+    """The median, with blocks counted by the fourth root of their information.
+
+    A covariate leaves a trace of the tested column in subjects in whom that never changes. They
+    must count for little, and yet one huge block must not outweigh all others.
+    """
+    ordered = np.sort(information)
+    counts = np.cumsum(ordered**0.25)
+    return ordered[counts.searchsorted(counts[-1] / 2)]
+
+
 class Part:
     """`rotation` takes the tested columns to those that are scored."""
 
@@ -38,9 +51,12 @@ class Part:
         self.level = level
         columns = rotation @ level.tested_part
         columns[np.square(columns).sum(axis=1) < 1e-8] = 0
-        self.directions = _orthonormal(columns[None])[0]
+        self.directions = _orthonormal(self._weighted(columns)[None])[0]
         self.information = np.square(np.sum(columns * self.directions, axis=1))
         self.rotation = np.where(self.information[:, None] > 0, rotation, 0)
+
+    def _weighted(self, columns: Array) -> Array:
+        return columns
 
 
 class PermutedPart(Part):
@@ -93,8 +109,8 @@ class FlippedPart(Part):
     """
 
     def __init__(self, level: Level, rotation: Array, blocks: Array, name: str) -> None:
-        super().__init__(level, rotation)
         self.blocks = blocks
+        super().__init__(level, rotation)
         member = membership(blocks)
         self.summing = [member.multiply(direction).tocsr() for direction in self.directions]
         shares = (member @ np.square(self.directions).T).T
@@ -102,6 +118,15 @@ class FlippedPart(Part):
         self.units = (int(np.sum(shares.max(axis=0) > 1e-18)), name)
         # Kish's effective number: blocks that hold little of the direction count for little.
         self.effective_blocks = 1 / np.maximum(np.square(shares).sum(axis=1), 1e-9)
+
+    def _weighted(self, columns: Array) -> Array:
+        """With the heaviest blocks held down. Those of one unit are no surer for being heavy."""
+        information = np.bincount(self.blocks, np.square(columns).sum(axis=0))
+        if len(information) == len(self.blocks) or not information.any():
+            return columns
+        cap = MAX_BLOCK_WEIGHT * _typical(information)
+        weights = cap / np.maximum(information, cap)
+        return self.level.others.residuals(columns * weights[self.blocks])
 
     def _leverage_factors(self, column: int) -> Array:
         """Per block, what makes up for the other terms, which shrink its residuals.

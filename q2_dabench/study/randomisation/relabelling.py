@@ -47,12 +47,15 @@ def _shuffled_numbers(design: Design, by_cluster: bool, random: np.random.Genera
     values = design.tested.values
     unit_of_sample = np.arange(len(values))
     shuffled = np.full(len(values), 0.0)
+    cluster_signs = random.choice([-1, 1], len(values))
     for level in levels_of(design):
         means = level.averaging @ values
         deviations = values - means[level.parents]
-        if level.is_repeated:
-            blocks = design.clusters if by_cluster else level.parents
-            deviations *= random.choice([-1, 1], len(values))[blocks]
+        if by_cluster and level.name != "clusters":
+            clusters = design.clusters if level.is_repeated else level.parents
+            deviations *= cluster_signs[clusters]
+        elif level.is_repeated:
+            deviations *= random.choice([-1, 1], len(means))[level.parents]
         else:
             deviations = deviations[shuffle_within(level.parents, 1, random)[0]]
         shuffled += deviations[unit_of_sample]

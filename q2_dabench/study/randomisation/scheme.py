@@ -14,16 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...runtime.arrays import Array
-from ...runtime.blocks import total
-from ...runtime.randomness import stream
-from ...stats.mixed import membership
-from ...stats.residualise import unit_length
 from ..abundances import Abundances
 from ..design import Design
-from .levels import Level, equalise, levels_of, split_by_level, varies_within
+from .clusters import changes_by_cluster
+from .levels import Level, equalise, levels_of, rotation_of, split_by_level
 from .parts import FlippedPart, PermutedPart
 
-SHARING_PERMUTATIONS, SHARING_LEVEL = 399, 0.05
 SAME_OVERLAP = 0.95  # A labelling whose squared correlation with the real one reaches this.
 
 
@@ -34,27 +30,11 @@ class Responses(NamedTuple):
     skewness: Array  # Rows by columns: what the real z-score has, and the random ones lack.
 
 
-def _rotation(levels: list[Level]) -> Array:
-    """Combinations of the tested columns that are uncorrelated, each at one level if possible.
-
-    Of arm by time as four labels, one is the difference between the arms, and two are changes
-    within subjects. Their z-scores can then be squared and added.
-    """
-    grams = [level.tested_part @ level.tested_part.T for level in levels]
-    sizes, axes = np.linalg.eigh(np.sum(grams, axis=0))
-    whitening = axes.T / np.sqrt(np.where(sizes > 1e-10 * sizes.max(), sizes, np.inf))[:, None]
-    if len(whitening) == 1:
-        return np.abs(whitening)
-    by_height = np.tensordot(np.arange(len(levels)), grams, axes=1)
-    _, axes = np.linalg.eigh(whitening @ by_height @ whitening.T)
-    return axes.T @ whitening
-
-
 class Randomisation:
     """The product of `responses` with `labellings`, over their last axis, gives z-scores.
 
-    With `by_cluster`, all subjects of a cluster change sign together. `variances` and `stratified`
-    are as for `levels_of`.
+    With `by_cluster`, all that is compared within a cluster changes sign together. `variances` and
+    `stratified` are as for `levels_of`.
     """
 
     def __init__(
@@ -68,7 +48,7 @@ class Randomisation:
         self.by_cluster = by_cluster
         # A product of two columns has no labels that could change places.
         self.levels = levels_of(design, variances, stratified and design.modifier is None)
-        rotation = _rotation(self.levels)
+        rotation = rotation_of(self.levels)
         parts = {
             height: self._part(level, rotation)
             for height, level in enumerate(self.levels)
@@ -77,9 +57,10 @@ class Randomisation:
         self.parts = {height: part for height, part in parts.items() if part.information.any()}
 
     def _part(self, level: Level, rotation: Array) -> PermutedPart | FlippedPart:
-        if level.is_repeated and self.by_cluster:
-            assert self.design.clusters is not None
-            return FlippedPart(level, rotation, self.design.clusters, "clusters")
+        if self.by_cluster and level is not self.levels[-1]:
+            clusters = self.design.clusters if level.is_repeated else level.parents
+            assert clusters is not None
+            return FlippedPart(level, rotation, clusters, "clusters")
         if level.is_repeated:
             return FlippedPart(level, rotation, level.parents, "subjects")
         if self.design.modifier is not None:
@@ -105,7 +86,8 @@ class Randomisation:
     def share_within_subjects(self) -> float:
         """Of the information, were every level to add the same variance."""
         within = [part.information.sum() for part in self.parts.values() if part.level.is_repeated]
-        return float(np.sum(within)) / self.design.tested_df
+        everywhere = sum(part.information.sum() for part in self.parts.values())
+        return sum(within) / everywhere if within else 0.0
 
     @cached_property
     def _nothing(self) -> Array:
@@ -132,7 +114,8 @@ class Randomisation:
         correlations = np.zeros(labellings.shape[:2])
         for part, of_part in zip(self.parts.values(), np.split(labellings, ends, 2), strict=False):
             correlations += part.information * part.likeness(of_part)
-        overlap = np.square(correlations).sum(axis=1)
+        information = np.sum([part.information for part in self.parts.values()], axis=0)
+        overlap = np.square(correlations / np.maximum(information, 1e-12)).sum(axis=1)
         return overlap >= overlap[0] - (1 - SAME_OVERLAP)
 
     def split(self, values: Array) -> list[Array]:
@@ -190,45 +173,6 @@ class Randomisation:
     def z_scores(self, values: Array) -> Array:
         """Rows by columns, under the real labels."""
         return np.sum(self.responses(self.split(values)).values * self.real, axis=2)
-
-
-def _changes_are_shared(design: Design, data: Abundances) -> bool:
-    """Whether subjects of one cluster change alike, beyond the change that all subjects share."""
-    assert design.subjects is not None and design.clusters is not None
-    samples, subjects, _ = levels_of(design, stratified=False)
-    part = FlippedPart(samples, _rotation([samples]), design.subjects, "subjects")
-
-    def products(rows: Array) -> Array:
-        residuals = part.without_effect(samples.residuals(rows))
-        scores = unit_length(part.responses(residuals)).reshape(-1, len(subjects.parents))
-        return scores.T @ scores
-
-    likeness = total(products, data.aitchison_rows)
-
-    def within_clusters(clusters: Array) -> float:
-        member = membership(clusters)
-        return member.multiply(member @ likeness).sum()
-
-    random = stream(0, "shared changes")
-    real = within_clusters(subjects.parents)
-    by_chance = np.array(
-        [within_clusters(random.permutation(subjects.parents)) for _ in range(SHARING_PERMUTATIONS)]
-    )
-    return bool((1 + np.sum(by_chance >= real - 1e-9)) / (1 + len(by_chance)) <= SHARING_LEVEL)
-
-
-def changes_by_cluster(design: Design, data: Abundances) -> bool:
-    """Whether a cluster, not a subject, is the unit of the changes within subjects.
-
-    It is if whole clusters were given one of the interacting columns, or if the table shows it.
-    """
-    if design.clusters is None or design.subjects is None:
-        return False
-    if not any(varies_within(factor.values, design.subjects) for factor in design.factors):
-        return False
-    if not all(varies_within(factor.values, design.clusters) for factor in design.factors):
-        return True
-    return _changes_are_shared(design, data)
 
 
 def randomisation_of(design: Design, data: Abundances) -> Randomisation:
