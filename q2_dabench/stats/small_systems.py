@@ -22,6 +22,8 @@ def cross_products(x: Array, block: Array, weights: Array, ridge: Array, out: Ar
         out[j, min(j, p)] = ridge[j]
     for i in range(rows):
         for j in range(p):
+            if x[i, j] == 0:  # As most indicators are.
+                continue
             weighted = weights[i] * x[i, j]
             for k in range(j + 1):
                 out[j, k] += weighted * x[i, k]
