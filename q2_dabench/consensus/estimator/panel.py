@@ -46,9 +46,11 @@ def panel_responses(draws: list[Array], randomisation: Randomisation) -> Respons
     where_present = split(logs_where_present)
     presence = split(np.sign)
     two_part = list(map(np.add, _at_unit_length(where_present), _at_unit_length(presence)))
-    views = [split(shifted_logs), two_part]
-    if randomisation.design.modifier is None:  # An interaction is a matter of the log scale.
-        views += [split(np.sqrt), split(midranks), where_present]
+    logs = split(shifted_logs)
+    if randomisation.design.modifier is None:
+        views = [logs, split(np.sqrt), split(midranks), where_present, two_part]
+    else:  # An interaction is a matter of the log scale.
+        views = [logs, two_part]
     values, skewness = zip(*map(randomisation.responses, views), strict=True)
     return Responses(np.array(values, np.float32), np.array(skewness))
 
