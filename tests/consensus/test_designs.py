@@ -6,6 +6,9 @@ import pytest
 from scipy import stats
 
 from q2_dabench import InputError
+from q2_dabench.study.options import Options
+from q2_dabench.study.randomisation import Randomisation
+from q2_dabench.study.study import read_study
 
 from ..helpers import make_study, needs_shared_data, run
 from ..support import data, designs, scenarios
@@ -244,6 +247,14 @@ def test_too_few_units_are_named():
     assert result.features["q"].min() == pytest.approx(1 / 8, abs=0.03)
     (note,) = (note for note in result.run["notes"] if "too few independent units" in note)
     assert "4 subjects" in note and "'person' in `covariates`" in note
+
+
+def test_subjects_who_never_change_are_not_counted_as_units_of_a_change():
+    person, visit = np.divmod(np.arange(400), 10)
+    flare = (person < 3) & (visit % 2 == 1)
+    study = simulate({"group": flare, "person": person, "day": visit + 0.5})
+    design = read_study(*study, "group", None, Options(subject="person", covariates="day")).design
+    assert Randomisation(design).units == (3, "subjects")
 
 
 @pytest.mark.parametrize("spread, is_said", [(0.05, True), (0.5, False)])

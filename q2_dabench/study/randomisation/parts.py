@@ -21,6 +21,7 @@ from .strata import shuffle_within
 PRIOR_BLOCKS = 10
 # A block with many samples is still one sign, so it counts for at most this many typical blocks.
 MAX_BLOCK_WEIGHT = 2
+TRACE = 0.05  # Of the heaviest block's share. A block with less is not counted as a unit.
 
 
 def _orthonormal(stack: Array) -> Array:
@@ -115,7 +116,7 @@ class FlippedPart(Part):
         self.summing = [member.multiply(direction).tocsr() for direction in self.directions]
         shares = (member @ np.square(self.directions).T).T
         self.real = np.sqrt(shares)
-        self.units = (int(np.sum(shares.max(axis=0) > 1e-18)), name)
+        self.units = (int(np.sum(shares.max(axis=0) > TRACE * shares.max())), name)
         # Kish's effective number: blocks that hold little of the direction count for little.
         self.effective_blocks = 1 / np.maximum(np.square(shares).sum(axis=1), 1e-9)
 
