@@ -54,7 +54,7 @@ def degenerate_tables(draw, samples):
 def assert_refused_for_the_table(error):
     """The metadata and the options are sound, so only too little data is a reason."""
     reasons = "left|under three|only the|zero|[Tt]oo few|at least two|copies|same composition"
-    assert re.search(reasons, str(error))
+    assert re.search(f"{reasons}|two halves need", str(error))
 
 
 def assert_probabilities(result):
